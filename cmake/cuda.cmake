@@ -1,0 +1,25 @@
+# The NVDEC and CUDA back end. The runtime is linked statically and the driver loads at first use,
+# so the result also runs on machines without a GPU.
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  # One cubin for each major architecture from sm_80 on, and PTX for those still to come.
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  string(REGEX MATCHALL "(8|9|1[0-9])0" architectures "${known}")
+  list(SORT architectures COMPARE NATURAL)
+  list(POP_BACK architectures newest)
+  list(TRANSFORM architectures APPEND "-real")
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest})
+endif()
+enable_language(CUDA)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  # These versions do not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+find_package(CUDAToolkit REQUIRED)
+pkg_check_modules(FFNVCODEC REQUIRED IMPORTED_TARGET ffnvcodec>=11)
+
+frameloom_sources(cuda_sources cuda)
+target_sources(frameloom PRIVATE ${cuda_sources} src/cuda/sampling_kernel.cu)
+set_target_properties(frameloom PROPERTIES
+  CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY Static)
+target_link_libraries(frameloom PRIVATE CUDA::cudart_static PkgConfig::FFNVCODEC ${CMAKE_DL_LIBS})

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "frameloom/tensor.h"
+
+namespace frameloom {
+
+/// A sample that was left out, and why.
+struct Skipped {
+  std::string media;
+  std::string reason;
+};
+
+/// The physical plan of one epoch, made without decoding.
+struct Explanation {
+  /// One stretch of packets that one decoder takes in order.
+  struct Run {
+    std::int64_t batch = 0;
+    std::string media;
+    std::int64_t first_packet = 0;
+    std::int64_t last_packet = 0;
+    std::int64_t frames_wanted = 0;
+    std::int64_t bytes = 0;
+    std::int64_t requests = 0;
+    std::string decoder;
+  };
+  static constexpr std::size_t kListedRuns = 20;
+
+  std::string sampling;
+  std::string transform;
+  std::string kernel;
+  TensorSpec first_batch;
+  std::int64_t items = 0;
+  std::int64_t samples = 0;
+  std::int64_t batches = 0;
+  std::int64_t runs = 0;
+  std::int64_t frames_wanted = 0;
+  /// Packets in the merged closures. Non-reference pictures among them show only when their bytes
+  /// arrive, and are then dropped.
+  std::int64_t packets = 0;
+  /// The same, if each sample were decoded alone.
+  std::int64_t packets_unmerged = 0;
+  std::int64_t bytes = 0;
+  std::int64_t requests = 0;
+  /// The first kListedRuns.
+  std::vector<Run> first_runs;
+  std::vector<Skipped> skipped;
+
+  std::string text() const;
+  std::string json() const;
+  /// Writes JSON if `path` ends in ".json", and otherwise the text.
+  void save(const std::string& path) const;
+};
+
+}  // namespace frameloom

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "frameloom/error.h"
+#include "frameloom/query.h"
+#include "frameloom/report.h"
+#include "frameloom/video.h"

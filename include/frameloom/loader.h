@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frameloom/explanation.h"
+#include "frameloom/output.h"
+
+namespace frameloom {
+
+enum class OnError : std::uint8_t { kRaise, kSkip };
+OnError parse_on_error(std::string_view name);
+
+struct LoaderOptions {
+  int batch = 1;
+  Output output;
+  bool shuffle = false;
+  std::uint64_t seed = 0;
+  /// Batches in the making while the caller holds one. 0 means two, and more while they are too
+  /// small to occupy the threads and together under 256 MiB.
+  int prefetch = 0;
+  OnError on_error = OnError::kRaise;
+};
+
+struct Batch {
+  /// [B, T, 3, H, W], or [B, 3, H, W] when samples are single frames.
+  Tensor data;
+  /// The source of each sample.
+  std::vector<std::string> media;
+  /// The sources' own frame numbers and times, B x T in row order.
+  std::vector<std::int64_t> indices;
+  std::vector<double> times;
+  Stats stats;
+  /// What was left out since the batch before.
+  std::vector<Skipped> skipped;
+};
+
+/// One pass over a query. Use it from one thread at a time. Destroying it stops its threads.
+class Epoch {
+ public:
+  class Impl;
+  explicit Epoch(std::unique_ptr<Impl> impl);
+  Epoch(Epoch&&) noexcept;
+  Epoch& operator=(Epoch&&) = delete;
+  ~Epoch();
+
+  /// Waits for the next batch; nothing after the last. An exception ends the epoch.
+  std::optional<Batch> next();
+  /// Everything left out so far.
+  const std::vector<Skipped>& skipped() const;
+  /// The sum over the batches returned so far.
+  const Stats& stats() const;
+  void close();
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+struct LoaderState;
+
+/// A query bound to a batch size and an output. Thread-safe.
+class Loader {
+ public:
+  explicit Loader(std::shared_ptr<LoaderState> state) : state_(std::move(state)) {}
+
+  /// The seed and `number` decide the order and every random choice.
+  Epoch epoch(std::uint64_t number = 0) const;
+  /// Batches in an epoch, if nothing is skipped while it runs.
+  std::int64_t size() const;
+  Explanation explain(std::uint64_t epoch = 0) const;
+
+ private:
+  std::shared_ptr<LoaderState> state_;
+};
+
+}  // namespace frameloom

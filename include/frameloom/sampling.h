@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace frameloom {
+
+/// Seconds in text such as "4s", "250ms", "1.5min" or "2".
+double parse_duration(std::string_view text);
+
+struct RandomStart {};
+struct CenterStart {};
+/// Where a clip begins: drawn, centred, at one time, or at one time for each item.
+using Start = std::variant<RandomStart, CenterStart, double, std::vector<double>>;
+/// "random", "center" or a duration.
+Start parse_start(std::string_view text);
+
+/// What happens when a clip would run past the end of its item.
+enum class Short : std::uint8_t { kError, kSkip, kPad, kLoop };
+Short parse_short(std::string_view name);
+
+/// Which frames of each item make a sample. With nothing set, every frame is a sample.
+struct Sampling {
+  /// Seconds. Frame k of a clip is the one on screen at start + k / fps.
+  std::optional<double> clip;
+  /// Defaults to `frames / clip`, or else to the item's own rate. Alone, it resamples whole items.
+  std::optional<double> fps;
+  /// Random by default, or 0 with `every`.
+  std::optional<Start> start;
+  /// Seconds between the starts of clips that tile the item; without `clip`, of single frames.
+  std::optional<double> every;
+  Short on_short = Short::kError;
+  /// This many evenly spaced frames of the item, or of the clip.
+  std::optional<int> frames;
+  /// The given frames: one list for all items, or one list for each.
+  std::vector<std::vector<double>> times;
+  std::vector<std::vector<std::int64_t>> indices;
+};
+
+}  // namespace frameloom

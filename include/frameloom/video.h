@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "frameloom/color.h"
+#include "frameloom/geometry.h"
+#include "frameloom/output.h"
+#include "frameloom/source.h"
+#include "frameloom/transform.h"
+
+namespace frameloom {
+
+struct VideoInfo {
+  std::string source;
+  std::string container;
+  std::string codec;
+  /// "sample tables", "packet scan" or "decode scan".
+  std::string indexed_by;
+  int stream = 0;
+  std::int64_t frames = 0;
+  std::int64_t keyframes = 0;
+  double duration = 0;  ///< Seconds until the last frame leaves the screen.
+  double fps = 0;       ///< frames / duration.
+  Size size;            ///< As shown.
+  Orientation orientation;
+  double pixel_aspect = 1;  ///< Width over height of a shown pixel.
+  int bit_depth = 8;
+  std::string chroma;  ///< "4:2:0", "4:2:2", "4:4:4", "grey" and so on.
+  Color color;
+};
+
+/// How a time picks a frame.
+struct TimeMatch {
+  /// The frame that starts closest to the time, instead of the one on screen.
+  bool nearest = false;
+  /// Throws std::out_of_range if the frame starts further than this many seconds from the time.
+  std::optional<double> tolerance;
+};
+
+struct Frames {
+  /// [N, 3, H, W] or [N, H, W, 3].
+  Tensor data;
+  std::vector<std::int64_t> indices;
+  std::vector<double> times;
+  Stats stats;
+};
+
+/// Coded values in stored orientation. Each row of `data` is one frame: Y, then U, then V.
+struct Planes : Frames {
+  Size luma;
+  Size chroma;  ///< Empty for grey video.
+  int bit_depth = 8;
+  Color color;
+  Orientation orientation;
+};
+
+/// One video track with an exact index. Thread-safe; copies share their state.
+class Video {
+ public:
+  /// `stream` is the track's position in the container. The default is the first video track
+  /// that is enabled and is not a cover picture.
+  explicit Video(const std::shared_ptr<const Source>& source, std::optional<int> stream = {},
+                 const Interrupt& interrupt = {});
+  explicit Video(const std::string& path, std::optional<int> stream = {})
+      : Video(open_source(path), stream) {}
+
+  const VideoInfo& info() const;
+  /// Seconds from the first shown frame, for every frame.
+  std::vector<double> times() const;
+  std::vector<std::int64_t> indices_at(std::span<const double> times, TimeMatch match = {}) const;
+
+  /// Any order; repeats are allowed, and negative numbers count from the end.
+  Frames read(std::span<const std::int64_t> indices, const Transform& transform = {},
+              const Output& output = {}) const;
+  /// The decoder's own planes. `output.dtype` and `output.layout` do not apply.
+  Planes read_planes(std::span<const std::int64_t> indices, const Output& output = {}) const;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace frameloom

@@ -1,0 +1,19 @@
+"""The `frameloom` command, which is written in C++."""
+
+import os
+import signal
+import sys
+
+from frameloom import _core
+
+
+def main() -> int:
+    # Python's handlers would only run once the command had returned.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    status: int = _core.run_cli([os.fsencode(argument) for argument in sys.argv[1:]])
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

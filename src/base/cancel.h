@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <thread>
+
+#include "frameloom/output.h"
+
+namespace frameloom {
+
+/// Unwinds work whose result nobody waits for any more.
+struct Cancelled : std::exception {};
+
+/// Lets long work stop promptly. Workers and the caller's thread call check() between steps.
+class Cancel {
+ public:
+  static constexpr std::chrono::milliseconds kPollInterval{50};
+
+  Cancel() = default;
+  /// check() also polls `interrupt`, but only on the constructing thread.
+  explicit Cancel(Interrupt interrupt) : interrupt_(std::move(interrupt)) {}
+
+  void request() { requested_ = true; }
+  bool requested() const { return requested_; }
+
+  void check() {
+    if (requested_) throw Cancelled();
+    if (!interrupt_ || std::this_thread::get_id() != caller_) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_poll_ < kPollInterval) return;
+    last_poll_ = now;
+    try {
+      interrupt_();
+    } catch (...) {
+      requested_ = true;
+      throw;
+    }
+  }
+
+ private:
+  std::atomic<bool> requested_ = false;
+  Interrupt interrupt_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace frameloom

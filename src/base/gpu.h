@@ -1,0 +1,49 @@
+// The seam to the CUDA runtime, implemented in src/cuda or src/no_cuda. Failures throw
+// DeviceError. Nothing here waits for the whole device.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "frameloom/tensor.h"
+
+namespace frameloom::gpu {
+
+/// Throws, with the reason, if there is no usable GPU.
+int device_count();
+std::string device_name(int device);
+/// The calling thread's current device.
+int current_device();
+
+/// Makes a device's primary context current on this thread, and restores the one before.
+class Scope {
+ public:
+  explicit Scope(int device);
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope();
+};
+
+/// A point in a stream.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void record(Stream stream) = 0;
+  /// Later work on `stream` waits for the recorded point. The host does not.
+  virtual void hold_back(Stream stream) const = 0;
+  /// The host sleeps until the recorded point is reached.
+  virtual void wait() const = 0;
+};
+
+/// The functions below need a Scope.
+std::unique_ptr<Event> make_event();
+/// A high-priority stream that does not wait for the default stream.
+std::shared_ptr<void> make_stream();
+/// Usable at once on any stream. Freeing it waits, on the GPU, for the streams given to used_on.
+std::shared_ptr<Buffer> allocate(int device, std::size_t bytes);
+std::shared_ptr<Buffer> allocate_pinned(std::size_t bytes);
+/// Queues a copy between any two kinds of memory.
+void copy(void* to, const void* from, std::size_t bytes, Stream stream);
+
+}  // namespace frameloom::gpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace frameloom {
+
+/// Uninitialised memory, aligned for any SIMD. Large blocks ask for huge pages, which spare
+/// decoders and kernels most page faults and TLB misses.
+class HostBlock {
+ public:
+  explicit HostBlock(std::size_t size);
+  HostBlock(const HostBlock&) = delete;
+  HostBlock& operator=(const HostBlock&) = delete;
+  ~HostBlock();
+
+  std::uint8_t* data() const { return data_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  std::uint8_t* data_ = nullptr;
+  std::size_t size_;
+};
+
+/// A block of at least `size` bytes that is reused once released: fresh pages cost about as much
+/// as filling them. The process keeps at most 192 MiB of idle blocks.
+std::shared_ptr<HostBlock> recycled_block(std::size_t size);
+
+}  // namespace frameloom

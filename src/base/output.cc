@@ -1,0 +1,35 @@
+#include "frameloom/output.h"
+
+#include "base/names.h"
+
+namespace frameloom {
+
+ChannelOrder parse_channel_order(std::string_view name) {
+  return value_named<ChannelOrder>({{"channels_first", ChannelOrder::kFirst},
+                                    {"channels_last", ChannelOrder::kLast},
+                                    {"nchw", ChannelOrder::kFirst},
+                                    {"nhwc", ChannelOrder::kLast}},
+                                   "layout", name);
+}
+
+DecoderChoice parse_decoder_choice(std::string_view name) {
+  return value_named<DecoderChoice>(
+      {{"auto", DecoderChoice::kAuto}, {"software", DecoderChoice::kSoftware}}, "decoder", name);
+}
+
+Stats& Stats::operator+=(const Stats& other) {
+  frames_decoded += other.frames_decoded;
+  frames_dropped += other.frames_dropped;
+  bytes_read += other.bytes_read;
+  requests += other.requests;
+  runs += other.runs;
+  nvdec_frames += other.nvdec_frames;
+  decoders_created += other.decoders_created;
+  decoders_reconfigured += other.decoders_reconfigured;
+  if (fallback.empty()) fallback = other.fallback;
+  if (decoder.empty()) decoder = other.decoder;
+  if (!other.decoder.empty() && other.decoder != decoder) decoder = "nvdec+libavcodec";
+  return *this;
+}
+
+}  // namespace frameloom

@@ -1,0 +1,209 @@
+#include <deque>
+#include <exception>
+#include <utility>
+
+#include "cuda/nvdec_session.h"
+#include "decode/decoder.h"
+
+namespace frameloom::nvdec {
+namespace {
+
+/// The session and the format of the pictures between two sequence headers.
+struct Sequence {
+  std::shared_ptr<Session> session;
+  Profile profile;
+  Size coded;
+  PictureFormat format;
+  int left = 0;
+  int top = 0;
+  /// The packet that each surface was last decoded from.
+  std::vector<DecodePos> contents;
+};
+
+struct Picture {
+  std::shared_ptr<Sequence> sequence;
+  int surface;
+  DecodePos pos;
+  /// What its surface held when it was due; the parser may reuse the surface from then on.
+  DecodePos content;
+};
+
+int even(unsigned length) { return static_cast<int>(length + length % 2); }
+
+class NvdecDecoder final : public Decoder {
+ public:
+  NvdecDecoder(int device, const VideoIndex& index) : device_(device), index_(index) {
+    CUVIDPARSERPARAMS parameters{};
+    parameters.CodecType = codec_of(index.codec);
+    parameters.ulMaxNumDecodeSurfaces = 1;
+    parameters.ulErrorThreshold = 100;
+    parameters.pUserData = this;
+    parameters.pfnSequenceCallback = callback<CUVIDEOFORMAT, &NvdecDecoder::on_sequence>;
+    parameters.pfnDecodePicture = callback<CUVIDPICPARAMS, &NvdecDecoder::on_decode>;
+    parameters.pfnDisplayPicture = callback<CUVIDPARSERDISPINFO, &NvdecDecoder::on_display>;
+    check(library()->cuvidCreateVideoParser(&parser_, &parameters), "create a parser");
+  }
+  NvdecDecoder(const NvdecDecoder&) = delete;
+  NvdecDecoder& operator=(const NvdecDecoder&) = delete;
+  ~NvdecDecoder() override { library()->cuvidDestroyVideoParser(parser_); }
+
+  void send(const CodedUnit& unit, PictureSink& sink) override {
+    unit_ = &unit;
+    decoded_unit_ = false;
+    CUVIDSOURCEDATAPACKET packet{};
+    packet.payload = unit.bytes.data();
+    packet.payload_size = unit.bytes.size();
+    packet.timestamp = unit.pos.value;
+    if (unit.shown) packet.flags = reorders() ? CUVID_PKT_ENDOFPICTURE : CUVID_PKT_TIMESTAMP;
+    parse(packet, sink);
+    // The parser steps over a picture that it cannot read, though later ones may refer to it.
+    if (reorders() && !decoded_unit_ && !unit.expendable)
+      throw DecodeFailure("a picture's header is damaged");
+  }
+
+  void resume(PictureSink& sink) override {
+    for (; !due_.empty(); due_.pop_front()) {
+      const Picture& picture = due_.front();
+      const PictureSink::Answer answer = sink.offer(picture.pos);
+      if (answer == PictureSink::Answer::kLater) return;
+      if (answer == PictureSink::Answer::kDiscard) continue;
+      const Sequence& sequence = *picture.sequence;
+      if (sequence.contents[picture.surface] != picture.content)
+        throw DecodeFailure("a held picture was overwritten");
+      sequence.session->map(picture.surface, sequence.format, sequence.left, sequence.top,
+                            sink.stream(),
+                            [&](const Surface& surface) { sink.take(picture.pos, surface); });
+    }
+  }
+
+  void drain(PictureSink& sink) override {
+    CUVIDSOURCEDATAPACKET packet{};
+    packet.flags = CUVID_PKT_ENDOFSTREAM;
+    parse(packet, sink);
+  }
+
+  void verify(Stats& stats) override {
+    if (sequence_) sequence_->session->settle();
+    stats += std::exchange(stats_, {});
+  }
+
+ private:
+  /// The parser deals out timestamps in ascending order, which would mislabel reordered pictures
+  /// after any that it drops. Those are known by their surface instead.
+  bool reorders() const { return uses_nal_units(index_.codec); }
+
+  template <class Argument, int (NvdecDecoder::*Handler)(Argument&)>
+  static int callback(void* self, Argument* argument) noexcept {
+    auto& decoder = *static_cast<NvdecDecoder*>(self);
+    if (decoder.failure_ || argument == nullptr) return 0;
+    try {
+      return (decoder.*Handler)(*argument);
+    } catch (...) {
+      decoder.failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  void parse(CUVIDSOURCEDATAPACKET& packet, PictureSink& sink) {
+    sink_ = &sink;
+    const CUresult status = library()->cuvidParseVideoData(parser_, &packet);
+    unit_ = nullptr;
+    if (failure_) std::rethrow_exception(failure_);
+    check(status, "parse a packet");
+  }
+
+  PictureFormat picture_format(const CUVIDEOFORMAT& header) const {
+    const auto& area = header.display_area;
+    const int shift = header.chroma_format == cudaVideoChromaFormat_420 ? 1 : 0;
+    PictureFormat format{{area.bottom - area.top, area.right - area.left},
+                         8 + header.bit_depth_luma_minus8,
+                         shift,
+                         shift};
+    const auto& tags = header.video_signal_description;
+    format.color = {static_cast<Matrix>(tags.matrix_coefficients),
+                    tags.video_full_range_flag != 0 ? Range::kFull : Range::kLimited,
+                    static_cast<Transfer>(tags.transfer_characteristics),
+                    static_cast<Primaries>(tags.color_primaries)};
+    format = index_.resolve(format);
+    // The index knows more than the parser reports: VP9's tags, and a transfer given in an SEI.
+    const Color& known = index_.format.color;
+    if (!reorders() || (format.color.matrix == known.matrix && format.color.range == known.range))
+      format.color = known;
+    return format;
+  }
+
+  int on_sequence(CUVIDEOFORMAT& header) {
+    if ((header.chroma_format != cudaVideoChromaFormat_420 &&
+         header.chroma_format != cudaVideoChromaFormat_444) ||
+        header.bit_depth_chroma_minus8 != header.bit_depth_luma_minus8) {
+      throw DecodeFailure("the stream's chroma format is not supported");
+    }
+    auto next = std::make_shared<Sequence>(Sequence{
+        .profile = {device_, header.codec, header.chroma_format, 8 + header.bit_depth_luma_minus8},
+        .coded = {even(header.coded_height), even(header.coded_width)},
+        .format = picture_format(header),
+        .left = header.display_area.left,
+        .top = header.display_area.top});
+    if (sequence_) sequence_->session->settle();
+    // Pictures that are still due keep the old session alive; otherwise it can be leased again.
+    sequence_ = nullptr;
+    next->session =
+        Session::lease(next->profile, next->coded, header.min_num_decode_surfaces, stats_);
+    next->contents.assign(next->session->surface_count(), {-1});
+    sequence_ = std::move(next);
+    return sequence_->session->surface_count();
+  }
+
+  void check_surface(int surface) const {
+    if (!sequence_ || surface < 0 || surface >= std::ssize(sequence_->contents)) {
+      throw DecodeFailure("the parser named a surface that does not exist");
+    }
+  }
+
+  int on_decode(CUVIDPICPARAMS& picture) {
+    check_surface(picture.CurrPicIdx);
+    if (picture.field_pic_flag != 0) throw DecodeFailure("the stream has field pictures");
+    if (reorders() && (unit_ == nullptr || decoded_unit_))
+      throw DecodeFailure("packets and pictures do not pair up");
+    const auto& vp9 = picture.CodecSpecific.vp9;
+    if (index_.codec == Codec::kVp9 &&
+        Size{static_cast<int>(vp9.height), static_cast<int>(vp9.width)} != sequence_->format.size) {
+      throw DecodeFailure("the size changes between keyframes");
+    }
+    decoded_unit_ = true;
+    sequence_->session->decode(picture, unit_ != nullptr && unit_->expendable);
+    sequence_->contents[picture.CurrPicIdx] = unit_ != nullptr ? unit_->pos : index_.end_pos();
+    return 1;
+  }
+
+  int on_display(CUVIDPARSERDISPINFO& picture) {
+    check_surface(picture.picture_index);
+    const DecodePos content = sequence_->contents[picture.picture_index];
+    const std::int64_t pos = reorders() ? content.value : picture.timestamp;
+    if (content.value < 0 || pos < 0 || pos >= index_.end_pos().value) return 1;
+    due_.push_back({sequence_, picture.picture_index, {static_cast<std::int32_t>(pos)}, content});
+    resume(*sink_);
+    return 1;
+  }
+
+  const int device_;
+  const VideoIndex& index_;
+  CUvideoparser parser_ = nullptr;
+  std::shared_ptr<Sequence> sequence_;
+  std::deque<Picture> due_;
+  Stats stats_;
+  std::exception_ptr failure_;
+
+  // Valid while the parser runs.
+  const CodedUnit* unit_ = nullptr;
+  PictureSink* sink_ = nullptr;
+  bool decoded_unit_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_decoder(int device, const VideoIndex& index) {
+  return std::make_unique<NvdecDecoder>(device, index);
+}
+
+}  // namespace frameloom::nvdec

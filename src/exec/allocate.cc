@@ -1,0 +1,33 @@
+#include "exec/allocate.h"
+
+#include "base/gpu.h"
+#include "base/host_memory.h"
+
+namespace frameloom {
+namespace {
+
+class HostBuffer final : public Buffer {
+ public:
+  explicit HostBuffer(std::size_t bytes) : block_(recycled_block(bytes)) {}
+  void* data() override { return block_->data(); }
+
+ private:
+  std::shared_ptr<HostBlock> block_;
+};
+
+std::shared_ptr<Buffer> own_memory(const TensorSpec& spec) {
+  const Device device = spec.device;
+  if (device.kind == Device::kCpu) return std::make_shared<HostBuffer>(spec.bytes());
+  const gpu::Scope scope(device.index);
+  if (device.kind == Device::kPinned) return gpu::allocate_pinned(spec.bytes());
+  return gpu::allocate(device.index, spec.bytes());
+}
+
+}  // namespace
+
+Tensor allocate(TensorSpec spec, const Allocator& allocator) {
+  auto buffer = allocator ? allocator(spec) : own_memory(spec);
+  return {std::move(spec), std::move(buffer)};
+}
+
+}  // namespace frameloom

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "frameloom/tensor.h"
+
+namespace frameloom {
+
+/// From `allocator`, or else from the engine's own memory. The content is undefined.
+Tensor allocate(TensorSpec spec, const Allocator& allocator);
+
+}  // namespace frameloom

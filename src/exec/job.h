@@ -1,0 +1,59 @@
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <vector>
+
+#include "base/cancel.h"
+#include "decode/cursor.h"
+#include "exec/destination.h"
+#include "plan/plan.h"
+
+namespace frameloom {
+
+/// A run, and how it is to be decoded.
+struct Task {
+  Run run;
+  /// For libavcodec's frame threads.
+  int threads = 1;
+  /// Leaves the decoder open for a run that is expected to continue this one.
+  bool stay_open = false;
+};
+
+/// Fills one tensor. Any threads may execute its tasks side by side.
+class Job {
+ public:
+  /// All requests have the same number of frames.
+  Job(std::vector<Request> requests, Destination destination, DecoderChoice decoder);
+
+  /// Tries the quickest way first and the plainest last; only the plainest can fail a sample.
+  /// Throws nothing but Cancelled and what the interrupt throws.
+  void execute(const Task& task, Cancel& cancel);
+
+  const std::vector<Request>& requests() const { return requests_; }
+  const Destination& destination() const { return destination_; }
+  /// Why a sample could not be made, or null.
+  std::exception_ptr failure(std::size_t sample) const;
+  Stats stats() const;
+
+ private:
+  struct Worker;
+  bool try_quickly(Worker& worker, const Task& task);
+  void decode_each_sample(Worker& worker, const Run& run);
+  void fail(std::size_t sample);
+
+  const std::vector<Request> requests_;
+  const Destination destination_;
+  const DecoderChoice decoder_;
+
+  mutable std::mutex mutex_;
+  std::vector<std::exception_ptr> failures_;
+  Stats stats_;
+};
+
+/// The share of `threads` for a run of `packets`, when `all_packets` have the machine to
+/// themselves.
+int threads_per_run(const PictureFormat& format, std::int64_t packets, std::int64_t all_packets,
+                    int threads);
+
+}  // namespace frameloom

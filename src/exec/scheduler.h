@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "exec/job.h"
+
+namespace frameloom {
+
+/// A job's task, and the task of the job before whose decoder it takes over.
+struct ChainedTask : Task {
+  std::optional<std::size_t> after;
+};
+
+/// A submitted job.
+class Ticket {
+ public:
+  Ticket(std::unique_ptr<Job> job, std::vector<ChainedTask> tasks)
+      : job_(std::move(job)),
+        tasks_(std::move(tasks)),
+        finished_(tasks_.size()),
+        left_(tasks_.size()) {}
+
+  const Job& job() const { return *job_; }
+  std::size_t tasks_left() const { return left_; }
+
+ private:
+  friend class Scheduler;
+  std::unique_ptr<Job> job_;
+  std::vector<ChainedTask> tasks_;
+  std::vector<bool> finished_;
+  std::atomic<std::size_t> left_;
+};
+
+/// Executes the tasks of a series of jobs, oldest first, on threads that never wait for a job to
+/// end before they start on the next. Submit from one thread.
+class Scheduler {
+ public:
+  /// Workers call `on_task_done` after each task.
+  Scheduler(int threads, std::function<void()> on_task_done);
+  /// Abandons the unfinished work, and returns when no thread touches any tensor.
+  ~Scheduler();
+
+  std::shared_ptr<const Ticket> submit(std::unique_ptr<Job> job, std::vector<ChainedTask> tasks);
+
+ private:
+  struct Entry {
+    std::shared_ptr<Ticket> ticket;
+    std::size_t task;
+    std::shared_ptr<Ticket> previous;
+
+    bool ready() const;
+  };
+  void work();
+
+  const std::size_t most_threads_;
+  const std::function<void()> on_task_done_;
+  Cancel cancel_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<Entry> queue_;
+  std::size_t running_ = 0;
+  std::shared_ptr<Ticket> latest_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace frameloom

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/units.h"
+#include "frameloom/error.h"
+#include "frameloom/source.h"
+
+namespace frameloom {
+
+/// Reads one range into `buffer`, which only ever grows, and returns the filled part.
+inline ByteView read_range(const Source& source, ByteRange range, Bytes& buffer) {
+  if (range.offset < 0 || range.size < 0 || range.offset > source.size() - range.size) {
+    throw MediaError(source.name(), "the file is cut off: its index points past its end");
+  }
+  const auto size = static_cast<std::size_t>(range.size);
+  if (buffer.size() < size) buffer.resize(size);
+  const ReadRequest request{range.offset, {buffer.data(), size}};
+  source.read({&request, 1});
+  return request.into;
+}
+
+}  // namespace frameloom

@@ -1,0 +1,146 @@
+// The pass works on strips of as many output rows as a vector has lanes. It filters down with the
+// lanes along a row, transposes, and filters across with the lanes along a column, so that neither
+// filter needs a gather or a horizontal sum.
+#include "kernels/highway_kernel.h"
+
+#include <memory>
+
+#include "kernels/sampler.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/highway_kernel.cc"
+#include <hwy/foreach_target.h>  // Before highway.h.
+#include <hwy/highway.h>
+
+#include "kernels/highway_filter-inl.h"
+#include "kernels/highway_pack-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace frameloom::HWY_NAMESPACE {
+namespace {
+
+class Kernel {
+ public:
+  Kernel(const SamplingPass& pass, const Surface& surface, void* frame, std::vector<float>& scratch)
+      : pass_(pass),
+        surface_(surface),
+        frame_(frame),
+        pack_(pass.layout == ChannelOrder::kLast ? pack_for<ChannelOrder::kLast>(pass.dtype)
+                                                 : pack_for<ChannelOrder::kFirst>(pass.dtype)),
+        filter_down_(surface.format.sample_bytes() == 1 ? filter_down<std::uint8_t>
+                                                        : filter_down<std::uint16_t>),
+        source_pitch_(padded(pass.x[0].end - pass.x[0].begin)),
+        output_pitch_(padded(pass.x[0].count)) {
+    constexpr std::size_t kCacheLine = 64;
+    const std::size_t floats = kLanes * (2 * source_pitch_ + 3 * output_pitch_);
+    scratch.resize(std::max(scratch.size(), floats + kCacheLine));
+    void* start = scratch.data();
+    std::size_t space = scratch.size() * sizeof(float);
+    rows_ = static_cast<float*>(std::align(kCacheLine, floats * sizeof(float), start, space));
+    columns_ = rows_ + kLanes * source_pitch_;
+    filtered_ = columns_ + kLanes * source_pitch_;
+  }
+
+  void run() {
+    const Mapping& mapping = pass_.mapping;
+    const bool same_columns = mapping.x.span == mapping.x.count && pass_.x[0].width == 1 &&
+                              !mapping.transpose && surface_.format.chroma_shift_x <= 1;
+    for (int row = 0; row < mapping.y.count; row += same_columns ? 1 : kLanes) {
+      same_columns ? convert_row(row) : convert_strip(row);
+    }
+  }
+
+ private:
+  /// Room for whole vectors past the end, in an odd number of cache lines so that rows do not
+  /// compete for the same cache sets.
+  static std::ptrdiff_t padded(int count) { return std::ptrdiff_t{(count / 16 + 3) | 1} * 16; }
+
+  /// Grey pictures read luma for all planes; their matrix ignores the other two.
+  float* filtered(int plane) const {
+    return filtered_ + (surface_.format.grey ? 0 : plane) * kLanes * output_pitch_;
+  }
+
+  void down(int plane, int row, float* to) const {
+    const int kind = std::min(plane, 1);
+    filter_down_(surface_.planes[plane], pass_.x[kind], pass_.y[kind], row, to);
+  }
+
+  /// For passes that keep the columns as they are, such as full-size frames.
+  void convert_row(int row) {
+    const int width = pass_.x[0].count;
+    PixelSpan span{{filtered(0), filtered(1), filtered(2)}, std::ptrdiff_t{row} * width, width};
+    for (int plane = 0; plane < surface_.format.plane_count(); ++plane) {
+      const bool halved = plane > 0 && surface_.format.chroma_shift_x == 1;
+      down(plane, row, halved ? rows_ : filtered(plane));
+      if (!halved) continue;
+      double_up(rows_, pass_.x[1].end - pass_.x[1].begin, filtered(plane));
+      span.planes[plane] += pass_.x[0].begin % 2;
+    }
+    pack_(pass_, span, frame_);
+  }
+
+  void convert_strip(int top) {
+    const Mapping& mapping = pass_.mapping;
+    for (int plane = 0; plane < surface_.format.plane_count(); ++plane) {
+      const Taps& across = pass_.x[std::min(plane, 1)];
+      for (int i = 0; i < kLanes; ++i) down(plane, top + i, rows_ + i * source_pitch_);
+      rows_to_columns(rows_, source_pitch_, across.end - across.begin, columns_);
+      (mapping.transpose ? filter_across<true>
+                         : filter_across<false>)(columns_, across, output_pitch_, filtered(plane));
+    }
+    const std::ptrdiff_t height = std::min<std::ptrdiff_t>(kLanes, mapping.y.count - top);
+    if (mapping.transpose) {
+      for (std::ptrdiff_t x = 0; x < mapping.x.count; ++x)
+        emit(x * kLanes, x * mapping.y.count + top, height);
+    } else {
+      for (std::ptrdiff_t y = 0; y < height; ++y)
+        emit(y * output_pitch_, (top + y) * mapping.x.count, mapping.x.count);
+    }
+  }
+
+  void emit(std::ptrdiff_t from, std::ptrdiff_t first_pixel, std::ptrdiff_t count) {
+    pack_(pass_, {{filtered(0) + from, filtered(1) + from, filtered(2) + from}, first_pixel, count},
+          frame_);
+  }
+
+  const SamplingPass& pass_;
+  const Surface& surface_;
+  void* frame_;
+  Pack pack_;
+  decltype(&filter_down<std::uint8_t>) filter_down_;
+  std::ptrdiff_t source_pitch_;
+  std::ptrdiff_t output_pitch_;
+  float* rows_;
+  float* columns_;
+  float* filtered_;
+};
+
+}  // namespace
+
+void run_kernel(const SamplingPass& pass, const Surface& surface, void* frame,
+                std::vector<float>& scratch) {
+  Kernel(pass, surface, frame, scratch).run();
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace frameloom::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace frameloom {
+
+HWY_EXPORT(run_kernel);
+HWY_EXPORT(target_name);
+
+void sample_highway(const SamplingPass& pass, const Surface& surface, void* frame,
+                    std::vector<float>& scratch) {
+  HWY_DYNAMIC_DISPATCH(run_kernel)(pass, surface, frame, scratch);
+}
+
+std::string cpu_kernel_name() {
+  return std::string("Highway ") + HWY_DYNAMIC_DISPATCH(target_name)();
+}
+
+}  // namespace frameloom
+#endif

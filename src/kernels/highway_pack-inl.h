@@ -1,0 +1,147 @@
+// Colour conversion, casting and packing, compiled once for each instruction set.
+#if defined(FRAMELOOM_HIGHWAY_PACK_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FRAMELOOM_HIGHWAY_PACK_INL_H
+#undef FRAMELOOM_HIGHWAY_PACK_INL_H
+#else
+#define FRAMELOOM_HIGHWAY_PACK_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+
+#include "kernels/highway_filter-inl.h"
+#include "kernels/tone_tables.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace frameloom::HWY_NAMESPACE {
+
+HWY_INLINE Vector clamp_unit(Vector value) {
+  return hn::Min(hn::Max(value, hn::Zero(Floats())), hn::Set(Floats(), 1));
+}
+
+HWY_INLINE Vector dot(const float* row, const Vector (&values)[3], Vector sum) {
+  HWY_UNROLL(3)
+  for (int i = 0; i < 3; ++i) sum = hn::MulAdd(hn::Set(Floats(), row[i]), values[i], sum);
+  return sum;
+}
+
+HWY_INLINE Vector interpolated(const ToneTables::Curve& curve, Vector at) {
+  const Floats d;
+  const Vector place = clamp_unit(at) * hn::Set(d, ToneTables::kSteps);
+  const auto step = hn::ConvertTo(Ints(), place);
+  const Vector below = hn::GatherIndex(d, curve.data(), step);
+  const Vector above = hn::GatherIndex(d, curve.data() + 1, step);
+  return hn::MulAdd(place - hn::ConvertTo(d, step), above - below, below);
+}
+
+HWY_INLINE Vector nearest(const ToneTables::Curve& curve, Vector at) {
+  const Floats d;
+  return hn::GatherIndex(d, curve.data(),
+                         hn::NearestInt(clamp_unit(at) * hn::Set(d, ToneTables::kSteps)));
+}
+
+HWY_INLINE void tone_map(const ColorPipeline& color, const ToneTables& tables, Vector (&rgb)[3]) {
+  const Floats d;
+  const bool pq = color.hdr == HdrCurve::kPq;
+  Vector light[3];
+  for (int c = 0; c < 3; ++c) light[c] = interpolated(pq ? tables.pq : tables.hlg, rgb[c]);
+  constexpr float kShares[] = {tone::kRedShare, tone::kGreenShare, tone::kBlueShare};
+  const Vector gain =
+      pq ? hn::Set(d, 1) : nearest(tables.hlg_gain, hn::Sqrt(dot(kShares, light, hn::Zero(d))));
+  for (int c = 0; c < 3; ++c) rgb[c] = gain * dot(color.gamut[c], light, hn::Zero(d));
+  const Vector brightest =
+      hn::Max(hn::Max(rgb[0], rgb[1]), hn::Max(rgb[2], hn::Set(d, tone::kKnee)));
+  const Vector scale =
+      nearest(tables.compressed, brightest * hn::Set(d, 1 / tone::kPeak)) / brightest;
+  for (Vector& channel : rgb) channel = nearest(tables.srgb, hn::Sqrt(clamp_unit(channel * scale)));
+}
+
+/// The values as unsigned integers or floats of the output's width.
+template <DType kType>
+HWY_INLINE auto cast(Vector value) {
+  const hn::Rebind<std::uint16_t, Floats> halves;
+  if constexpr (kType == DType::kUint8) {
+    return hn::DemoteTo(hn::Rebind<std::uint8_t, Floats>(), hn::NearestInt(value));
+  } else if constexpr (kType == DType::kFloat16) {
+    return hn::BitCast(halves, hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), value));
+  } else if constexpr (kType == DType::kBfloat16) {
+    // Highway's own demotion truncates; this rounds to nearest even.
+    const hn::Rebind<std::uint32_t, Floats> words;
+    const auto bits = hn::BitCast(words, value);
+    const auto half = hn::Set(words, 0x7fff) + hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+    return hn::DemoteTo(halves, hn::BitCast(Ints(), hn::ShiftRight<16>(bits + half)));
+  } else {
+    return value;
+  }
+}
+
+/// Filtered planes for `count` neighbouring output pixels; each is readable to a whole vector.
+struct PixelSpan {
+  const float* planes[3];
+  std::ptrdiff_t first_pixel;
+  std::ptrdiff_t count;
+};
+
+template <DType kType, ChannelOrder kOrder>
+void pack(const SamplingPass& pass, const PixelSpan& span, void* frame) {
+  using Cast = decltype(cast<kType>(Vector()));
+  using Element = hn::TFromV<Cast>;
+  const Floats d;
+  const hn::Rebind<Element, Floats> elements;
+  constexpr std::ptrdiff_t kPixelStride = kOrder == ChannelOrder::kLast ? 3 : 1;
+  // Copies, which the stores below cannot alias.
+  const ColorPipeline color = pass.color;
+  const PixelSpan pixels = span;
+  const std::ptrdiff_t channel_stride = pass.channel_stride();
+  const ToneTables* tables = color.hdr == HdrCurve::kNone ? nullptr : &ToneTables::get();
+
+  const auto store = [&](std::ptrdiff_t x, Element * to, std::ptrdiff_t stride) HWY_ATTR
+      __attribute__((always_inline)) {
+    Vector coded[3];
+    Vector rgb[3];
+    Cast out[3];
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c) coded[c] = hn::LoadU(d, pixels.planes[c] + x);
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c)
+      rgb[c] = clamp_unit(dot(color.to_rgb[c], coded, hn::Set(d, color.to_rgb[c][3])));
+    if (HWY_UNLIKELY(tables != nullptr)) tone_map(color, *tables, rgb);
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c) {
+      out[c] =
+          cast<kType>(hn::MulAdd(rgb[c], hn::Set(d, color.scale[c]), hn::Set(d, color.bias[c])));
+    }
+    if constexpr (kOrder == ChannelOrder::kLast) {
+      hn::StoreInterleaved3(out[0], out[1], out[2], elements, to);
+    } else {
+      HWY_UNROLL(3)
+      for (int c = 0; c < 3; ++c) hn::StoreU(out[c], elements, to + c * stride);
+    }
+  };
+
+  Element* to = static_cast<Element*>(frame) + pixels.first_pixel * kPixelStride;
+  std::ptrdiff_t x = 0;
+  for (; x + kLanes <= pixels.count; x += kLanes) store(x, to + x * kPixelStride, channel_stride);
+  if (x == pixels.count) return;
+  Element rest[3 * kLanes];
+  store(x, rest, kLanes);
+  for (int c = 0; c < 3 / kPixelStride; ++c) {
+    std::copy_n(rest + c * kLanes, (pixels.count - x) * kPixelStride,
+                to + x * kPixelStride + c * channel_stride);
+  }
+}
+
+using Pack = void (*)(const SamplingPass&, const PixelSpan&, void*);
+
+template <ChannelOrder kOrder>
+Pack pack_for(DType dtype) {
+  if (dtype == DType::kUint8) return pack<DType::kUint8, kOrder>;
+  if (dtype == DType::kFloat16) return pack<DType::kFloat16, kOrder>;
+  return dtype == DType::kBfloat16 ? pack<DType::kBfloat16, kOrder> : pack<DType::kFloat32, kOrder>;
+}
+
+}  // namespace frameloom::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

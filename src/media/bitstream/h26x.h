@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/units.h"
+#include "media/bitstream/codec.h"
+
+namespace frameloom {
+
+/// `unit` is a whole SPS NAL unit. Nothing if it is malformed.
+std::optional<SequenceInfo> parse_h264_sps(ByteView unit);
+
+PacketInfo inspect_h264(std::span<const ByteView> units);
+PacketInfo inspect_hevc(std::span<const ByteView> units);
+
+/// The highest temporal layer that an HEVC SPS NAL unit allows.
+int hevc_top_layer(ByteView unit);
+
+}  // namespace frameloom

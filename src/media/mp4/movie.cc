@@ -1,0 +1,149 @@
+#include "media/mp4/movie.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/input_limits.h"
+#include "io/read.h"
+#include "media/mp4/sample_entry.h"
+#include "media/mp4/sample_table.h"
+
+namespace frameloom::mp4 {
+namespace {
+
+constexpr int kMostBoxesBeforeMovie = 64;
+constexpr auto kFirstBoxes =
+    std::to_array<std::string_view>({"ftyp", "moov", "mdat", "free", "skip", "wide"});
+
+using DisplayMatrix = std::array<std::int32_t, 9>;
+
+ByteRange locate_movie(const Source& source) {
+  Bytes buffer;
+  std::int64_t offset = 0;
+  for (int count = 0; count < kMostBoxesBeforeMovie; ++count) {
+    const std::int64_t available = source.size() - offset;
+    const auto header = read_box_header(
+        read_range(source, {offset, std::min<std::int64_t>(16, available)}, buffer), available);
+    if (count == 0) expect(header && std::ranges::count(kFirstBoxes, header->type) > 0);
+    if (available < 8 || (header && header->size > static_cast<std::uint64_t>(available))) {
+      throw MediaError(source.name(), "the file is cut off: it ends before its index (moov) does");
+    }
+    // `meta` marks an image file such as AVIF, which needs no movie.
+    if (!header || header->type == "meta") break;
+    const auto size = static_cast<std::int64_t>(header->size);
+    const auto header_size = static_cast<std::int64_t>(header->header_size);
+    if (header->type == "moov") return {offset + header_size, size - header_size};
+    offset += size;
+  }
+  throw NotUnderstood();
+}
+
+/// The fields of `mvhd`, `tkhd` or `mdhd` after their creation and modification times.
+ByteReader after_dates(const Box& header) {
+  ByteReader fields = header.fields();
+  fields.take(header.version() == 1 ? 16 : 8);
+  return fields;
+}
+
+std::int64_t read_timescale(const Box& header) {
+  const std::int64_t scale = after_dates(header).i32();
+  expect(scale > 0);
+  return scale;
+}
+
+Orientation read_orientation(const Box& header) {
+  ByteReader fields = after_dates(header);
+  fields.take((header.version() == 1 ? 8 : 4) + (header.type == "mvhd" ? 20 : 24));
+  DisplayMatrix matrix{};
+  for (std::int32_t& element : matrix) element = fields.i32();
+  expect(fields.ok());
+  return orientation_from(matrix);
+}
+
+TrackChoice describe(const Box& track) {
+  const Box media = track.child("mdia");
+  ByteReader handler = media.child("hdlr").fields();
+  handler.take(4);
+  if (!std::ranges::equal(handler.take(4), std::string_view("vide"))) return {};
+  ByteReader sizes = media.child("minf").child("stbl").child("stsz").fields();
+  sizes.take(4);
+  const bool enabled = (ByteReader(track.child("tkhd").body).u32() & 1) != 0;
+  return {.video = true, .playable = sizes.u32() > 0, .preferred = enabled};
+}
+
+void expect_self_contained(const Box& media_info) {
+  ByteReader references = media_info.child("dinf").child("dref").fields();
+  references.take(4);
+  for (const Box& reference : Box{{}, references.rest()}.children()) {
+    if ((ByteReader(reference.body).u32() & 1) == 0) throw NotUnderstood();
+  }
+}
+
+/// Hides the samples outside a track's one edit. Empty edits before it only delay the track.
+void apply_edit(const Box& list, std::int64_t movie_scale, VideoIndex& index) {
+  ByteReader fields = list.fields();
+  const bool wide = list.version() == 1;
+  for (std::uint32_t left = fields.u32(); left > 0; --left) {
+    const auto length = static_cast<std::int64_t>(fields.number(wide ? 8 : 4));
+    const Ticks first{wide ? static_cast<std::int64_t>(fields.number(8)) : fields.i32()};
+    const bool normal_rate = fields.u32() == 1 << 16;
+    expect(fields.ok());
+    if (first.value == -1 && left > 1) continue;
+    const std::int64_t ticks = av_rescale(length, index.time_base.den, movie_scale);
+    expect(left == 1 && normal_rate && first.value >= 0 && first.value < INT64_MAX / 4 &&
+           ticks > 0);
+    for (Packet& packet : index.packets) {
+      packet.hidden = packet.time < first || packet.time - first >= ticks;
+    }
+  }
+}
+
+TrackDraft read_movie(const Box& movie, const std::shared_ptr<const Source>& source,
+                      std::optional<int> stream) {
+  expect(!movie.find("mvex"));
+  const Box movie_header = movie.child("mvhd");
+  expect(read_orientation(movie_header) == Orientation{});
+  std::vector<Box> tracks = movie.children();
+  std::erase_if(tracks, [](const Box& box) { return box.type != "trak"; });
+  std::vector<TrackChoice> choices(tracks.size());
+  std::ranges::transform(tracks, choices.begin(), describe);
+
+  TrackDraft draft;
+  VideoIndex& index = *draft.index;
+  index.source = source;
+  index.container = "mp4";
+  index.indexed_by = "sample tables";
+  index.stream = choose_track(source->name(), choices, stream);
+  const Box& track = tracks[index.stream];
+  const Box media = track.child("mdia");
+  const Box table = media.child("minf").child("stbl");
+  expect_self_contained(media.child("minf"));
+  index.orientation = read_orientation(track.child("tkhd"));
+  index.time_base = {1, read_timescale(media.child("mdhd"))};
+  read_sample_entry(table.child("stsd"), index);
+  read_sample_table(table, draft);
+  if (const auto edits = track.find("edts")) {
+    apply_edit(edits->child("elst"), read_timescale(movie_header), index);
+  }
+  return draft;
+}
+
+}  // namespace
+
+std::optional<TrackDraft> read_track(const std::shared_ptr<const Source>& source,
+                                     std::optional<int> stream) {
+  try {
+    const ByteRange range = locate_movie(*source);
+    if (range.size > kMaxHeaderBytes) {
+      throw MediaError(source->name(),
+                       fmt::format("its index is over the limit of {} MiB", kMaxHeaderBytes >> 20));
+    }
+    Bytes buffer;
+    return read_movie({"moov", read_range(*source, range, buffer)}, source, stream);
+  } catch (const NotUnderstood&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace frameloom::mp4

@@ -1,0 +1,174 @@
+#include "media/packet_scan.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "frameloom/error.h"
+#include "media/bitstream/inspector.h"
+#include "media/bitstream/nal.h"
+#include "media/libav/demuxer.h"
+#include "media/packet_reader.h"
+#include "media/packet_times.h"
+#include "media/parameter_set_history.h"
+
+namespace frameloom {
+namespace {
+
+/// The most container bytes between a packet's reported position and its payload.
+constexpr std::size_t kLongestPacketHeader = 64;
+
+std::string container_name(const AVInputFormat& format) {
+  const std::string_view names = format.name;
+  return names.starts_with("mov,") ? "mp4" : std::string(names.substr(0, names.find(',')));
+}
+
+AVStream& select_stream(AVFormatContext& context, const std::string& source,
+                        std::optional<int> named) {
+  const std::span streams(context.streams, context.nb_streams);
+  std::vector<TrackChoice> choices;
+  for (AVStream* stream : streams) {
+    choices.push_back({.video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO,
+                       .playable = (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0,
+                       .preferred = (stream->disposition & AV_DISPOSITION_DEFAULT) != 0});
+  }
+  AVStream& chosen = *streams[choose_track(source, choices, named)];
+  for (AVStream* stream : streams) stream->discard = AVDISCARD_ALL;
+  chosen.discard = AVDISCARD_DEFAULT;
+  return chosen;
+}
+
+void describe_stream(const AVStream& stream, VideoIndex& index) {
+  auto parameters = libav::own(avcodec_parameters_alloc());
+  if (avcodec_parameters_copy(parameters.get(), stream.codecpar) < 0) throw std::bad_alloc();
+  set_codec(index, std::move(parameters));
+  index.stream = stream.index;
+  index.time_base = {stream.time_base.num, stream.time_base.den};
+  if (stream.sample_aspect_ratio.den > 0) index.pixel_aspect = av_q2d(stream.sample_aspect_ratio);
+  std::array<std::int32_t, 9> matrix{};
+  const ByteView stored = libav::side_data(stream, AV_PKT_DATA_DISPLAYMATRIX);
+  if (stored.size() >= sizeof matrix) std::memcpy(matrix.data(), stored.data(), sizeof matrix);
+  index.orientation = orientation_from(matrix);
+}
+
+class PacketScan {
+ public:
+  PacketScan(libav::Demuxer& demuxer, VideoIndex& index)
+      : demuxer_(demuxer),
+        index_(index),
+        inspector_(index.codec, index.nal_length_size),
+        history_(index) {}
+
+  void add(const AVPacket& read) {
+    check_packet_count(index_.name(), std::ssize(index_.packets) + 1);
+    check_packet_size(index_.name(), read.size);
+    const ByteView payload(read.data, read.size);
+    const PacketInfo info = inspector_.inspect(payload);
+    const bool flagged_key = (read.flags & AV_PKT_FLAG_KEY) != 0;
+    Packet packet{.offset = locate(read), .size = read.size};
+    packet.sync = index_.codec == Codec::kOther ? flagged_key : info.entry;
+    // A stream that refreshes gradually may have nothing better to start from.
+    if (flagged_key && !packet.sync && !started_) packet.sync = starts_inexactly_ = true;
+    started_ |= packet.sync;
+    packet.hidden = !info.shown || (read.flags & AV_PKT_FLAG_DISCARD) != 0;
+    if (uses_nal_units(index_.codec)) packet.parameter_sets = follow_parameter_sets(read, packet);
+    index_.packets.push_back(packet);
+    index_.demux_keys.push_back({hash_packet(payload), read.dts});
+    stamps_.push_back({read.pts, read.dts, read.duration, (read.flags & AV_PKT_FLAG_CORRUPT) != 0});
+  }
+
+  bool contiguous() const { return contiguous_; }
+  bool starts_inexactly() const { return starts_inexactly_; }
+  std::vector<PacketStamp>& stamps() { return stamps_; }
+
+ private:
+  /// Where the payload lies, while every payload has been found whole in the source.
+  std::int64_t locate(const AVPacket& read) {
+    if (contiguous_) {
+      stored_.resize(read.size + kLongestPacketHeader);
+      const std::size_t size = demuxer_.bytes().read(read.pos, stored_);
+      if (const void* found = memmem(stored_.data(), size, read.data, read.size)) {
+        return read.pos + (static_cast<const std::uint8_t*>(found) - stored_.data());
+      }
+      contiguous_ = false;
+    }
+    return read.pos >= 0 || index_.packets.empty() ? read.pos : index_.packets.back().offset;
+  }
+
+  std::uint16_t follow_parameter_sets(const AVPacket& read, const Packet& packet) {
+    std::size_t size = 0;
+    const std::uint8_t* record = av_packet_get_side_data(&read, AV_PKT_DATA_NEW_EXTRADATA, &size);
+    if (record != nullptr) {
+      const auto config = parse_nal_config(index_.codec, {record, size});
+      if (config) history_.update(config->parameter_sets);
+    }
+    history_.update(inspector_.units());
+    // Between keyframes the packets carry their own changes.
+    const bool may_start = packet.sync || record != nullptr || index_.packets.empty();
+    return may_start ? history_.current() : index_.packets.back().parameter_sets;
+  }
+
+  libav::Demuxer& demuxer_;
+  VideoIndex& index_;
+  Inspector inspector_;
+  ParameterSetHistory history_;
+  std::vector<PacketStamp> stamps_;
+  Bytes stored_;
+  bool contiguous_ = true;
+  bool started_ = false;
+  bool starts_inexactly_ = false;
+};
+
+/// Demuxers end quietly at a cut and step over damage, which would renumber the frames after it.
+void check_whole(libav::Demuxer& demuxer, const Source& source, bool ended_inside_packet) {
+  const bool stream_format = (demuxer.context().iformat->flags & AVFMT_TS_DISCONT) != 0;
+  if (!demuxer.error().empty() && !stream_format) {
+    throw MediaError(source.name(), "the file is cut off or damaged (" + demuxer.error() + ")");
+  }
+  std::array<std::uint8_t, 8> start{};
+  demuxer.bytes().read(0, start);
+  const std::int64_t riff_size =
+      start[4] | start[5] << 8 | start[6] << 16 | std::int64_t{start[7]} << 24;
+  // Writers that cannot seek back leave a placeholder as the size.
+  const bool short_riff = std::memcmp(start.data(), "RIFF", 4) == 0 && riff_size != UINT32_MAX &&
+                          riff_size + 8 > source.size();
+  if (ended_inside_packet || short_riff) throw MediaError(source.name(), "the file is cut off");
+}
+
+}  // namespace
+
+TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::optional<int> stream,
+                        Cancel& cancel) {
+  libav::Demuxer demuxer(*source, nullptr);
+  const AVInputFormat& format = *demuxer.context().iformat;
+  TrackDraft draft;
+  VideoIndex& index = *draft.index;
+  index.source = source;
+  index.container = container_name(format);
+  index.indexed_by = "packet scan";
+  if (index.container != "matroska" && index.container != "mp4") demuxer.find_streams();
+  AVStream& track = select_stream(demuxer.context(), source->name(), stream);
+  describe_stream(track, index);
+
+  PacketScan scan(demuxer, index);
+  bool last_is_corrupt = false;
+  while (const AVPacket* packet = demuxer.next()) {
+    cancel.check();
+    if (packet->stream_index != index.stream || packet->size == 0) continue;
+    last_is_corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    scan.add(*packet);
+  }
+  check_whole(demuxer, *source, last_is_corrupt);
+  if (index.packets.empty()) throw MediaError(source->name(), "the video track has no frames");
+
+  if (scan.contiguous()) {
+    index.demux_keys = std::vector<DemuxKey>();
+  } else {
+    index.demuxer = &format;
+  }
+  assign_packet_times(scan.stamps(), av_guess_frame_rate(&demuxer.context(), &track, nullptr),
+                      (format.flags & AVFMT_TS_DISCONT) != 0, draft);
+  if (scan.starts_inexactly()) draft.times_give_order = false;
+  return draft;
+}
+
+}  // namespace frameloom

@@ -1,0 +1,35 @@
+// The back end of a build without the CUDA toolkit.
+#include "base/gpu.h"
+#include "decode/decoder.h"
+#include "frameloom/error.h"
+#include "kernels/sampler.h"
+
+namespace frameloom {
+namespace {
+
+[[noreturn]] void unavailable() {
+  throw DeviceError(
+      "CUDA is not available: Frameloom was built without it; put nvcc on the PATH and build "
+      "again");
+}
+
+}  // namespace
+
+int gpu::device_count() { unavailable(); }
+std::string gpu::device_name(int) { unavailable(); }
+int gpu::current_device() { return 0; }
+gpu::Scope::Scope(int) { unavailable(); }
+gpu::Scope::~Scope() = default;
+std::unique_ptr<gpu::Event> gpu::make_event() { unavailable(); }
+std::shared_ptr<void> gpu::make_stream() { unavailable(); }
+std::shared_ptr<Buffer> gpu::allocate(int, std::size_t) { unavailable(); }
+std::shared_ptr<Buffer> gpu::allocate_pinned(std::size_t) { unavailable(); }
+void gpu::copy(void*, const void*, std::size_t, Stream) { unavailable(); }
+
+std::string nvdec::refusal(int, Codec, std::string_view, const PictureFormat&) { unavailable(); }
+int nvdec::engine_count(int) { unavailable(); }
+std::unique_ptr<Decoder> nvdec::open_decoder(int, const VideoIndex&) { unavailable(); }
+
+std::unique_ptr<Sampler> make_gpu_sampler(int) { unavailable(); }
+
+}  // namespace frameloom

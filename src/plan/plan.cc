@@ -1,0 +1,114 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace frameloom {
+namespace {
+
+/// Runs of neighbouring GOPs are joined up to these many packets: a short one is not worth a
+/// decoder's start, and an open GOP shares its keyframe with the run before. Longer ones stay
+/// apart, to be decoded side by side.
+constexpr int kJoinAdjacentUpTo = 16;
+constexpr int kJoinOverlappingUpTo = 128;
+constexpr std::int64_t kLargestRead = 4 << 20;
+
+void absorb(Run& run, const Run& later) {
+  run.last = std::max(run.last, later.last);
+  run.earliest = std::min(run.earliest, later.earliest);
+  run.latest = std::max(run.latest, later.latest);
+  const auto joint = run.wanted.insert(run.wanted.end(), later.wanted.begin(), later.wanted.end());
+  std::ranges::inplace_merge(run.wanted, joint, {}, &Wanted::pos);
+}
+
+bool worth_joining(const Run& run, const Run& later) {
+  if (later.first > run.last + 1) return false;
+  const int joined = std::max(run.last, later.last) - run.first + 1;
+  return joined <= (later.first <= run.last ? kJoinOverlappingUpTo : kJoinAdjacentUpTo);
+}
+
+}  // namespace
+
+std::span<const Wanted> Run::wanted_at(DecodePos pos) const {
+  const auto found = std::ranges::equal_range(wanted, pos, {}, &Wanted::pos);
+  return {found.begin(), found.end()};
+}
+
+bool Run::continues(const Run& before) const {
+  return index == before.index && earliest > before.latest && first >= before.first &&
+         first <= before.last;
+}
+
+std::vector<Run> closures(const std::shared_ptr<const VideoIndex>& index,
+                          std::vector<Wanted> wanted) {
+  std::ranges::stable_sort(wanted, {}, &Wanted::pos);
+  std::map<DecodePos, Run> by_entry;
+  for (const Wanted& one : wanted) {
+    const DecodePos entry = index->entry_for(one.pos);
+    const Ticks time = index->packet(one.pos).time;
+    Run& run = by_entry[entry];
+    if (run.wanted.empty()) run = {index, entry, one.pos, {}, time, time};
+    run.last = one.pos;
+    run.earliest = std::min(run.earliest, time);
+    run.latest = std::max(run.latest, time);
+    run.wanted.push_back(one);
+  }
+  std::vector<Run> runs;
+  for (auto& [entry, run] : by_entry) {
+    while (run.last + 1 < index->end_pos() && index->packet(run.last + 1).completes_previous)
+      ++run.last;
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+std::vector<Run> plan_runs(std::span<const Request> requests) {
+  std::unordered_map<const VideoIndex*, std::vector<Wanted>> by_source;
+  for (std::int32_t sample = 0; const Request& request : requests) {
+    std::vector<Wanted>& wanted = by_source[request.index.get()];
+    for (std::int32_t place = 0; const FrameNumber frame : request.frames) {
+      wanted.push_back({request.index->pos(frame), sample, place++});
+    }
+    ++sample;
+  }
+  std::vector<Run> runs;
+  for (const Request& request : requests) {
+    auto source = by_source.extract(request.index.get());
+    if (source.empty()) continue;
+    const std::size_t others = runs.size();
+    for (Run& run : closures(request.index, std::move(source.mapped()))) {
+      if (runs.size() > others && worth_joining(runs.back(), run)) {
+        absorb(runs.back(), run);
+      } else {
+        runs.push_back(std::move(run));
+      }
+    }
+  }
+  std::ranges::stable_sort(runs, std::greater(), &Run::packets);
+  return runs;
+}
+
+bool known_unneeded(const Run& run, DecodePos pos) {
+  return run.index->packet(pos).size == 0 ||
+         (run.index->learnt[pos.value] == Learnt::kDisposable && run.wanted_at(pos).empty());
+}
+
+PlannedRead plan_read(const Run& run, DecodePos from, DecodePos last) {
+  const VideoIndex& index = *run.index;
+  const std::int64_t widest_gap = index.source->coalescing_gap();
+  PlannedRead read{index.packet(from).bytes(), from + 1};
+  for (; read.next <= last; ++read.next) {
+    if (known_unneeded(run, read.next)) continue;
+    const ByteRange bytes = index.packet(read.next).bytes();
+    const std::int64_t size = std::max(bytes.end(), read.range.end()) - read.range.offset;
+    if (bytes.offset < read.range.offset || bytes.offset - read.range.end() > widest_gap ||
+        size > kLargestRead) {
+      break;
+    }
+    read.range.size = size;
+  }
+  return read;
+}
+
+}  // namespace frameloom

@@ -1,0 +1,53 @@
+#include "cli/cli.h"
+#include "python/bindings.h"
+
+namespace frameloom::python {
+namespace {
+
+/// Exceptions registered later are tried first.
+template <class Thrown>
+void translate(nb::handle type) {
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* raised) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Thrown& error) {
+          PyErr_SetObject(static_cast<PyObject*>(raised), from_path_text(error.what()).ptr());
+        }
+      },
+      type.inc_ref().ptr());
+}
+
+void bind_errors() {
+  const nb::module_ errors = nb::module_::import_("frameloom.errors");
+  translate<std::invalid_argument>(PyExc_ValueError);
+  translate<std::out_of_range>(PyExc_IndexError);
+  translate<Error>(errors.attr("Error"));
+  translate<IoError>(errors.attr("IoError"));
+  translate<MediaError>(errors.attr("MediaError"));
+  translate<ShapeError>(errors.attr("ShapeError"));
+  translate<DeviceError>(errors.attr("DeviceError"));
+}
+
+int run_cli(const std::vector<nb::bytes>& encoded) {
+  std::vector<std::string> arguments(encoded.size());
+  std::ranges::transform(encoded, arguments.begin(), to_path);
+  return cli::run(arguments);
+}
+
+}  // namespace
+}  // namespace frameloom::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace frameloom::python;
+  // Readers may stay open until the interpreter exits.
+  nb::set_leak_warnings(false);
+  bind_errors();
+  bind_tensor(module);
+  bind_transform(module);
+  bind_video(module);
+  bind_query(module);
+  module.def("run_cli", run_cli);
+  module.def("version", frameloom::version);
+  module.def("machine_report_json", frameloom::machine_report_json);
+}

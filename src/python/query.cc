@@ -1,0 +1,96 @@
+#include "python/bindings.h"
+
+namespace frameloom::python {
+namespace {
+
+nb::list to_list(const std::vector<std::string>& paths) {
+  nb::list list;
+  for (const std::string& path : paths) list.append(from_path_text(path));
+  return list;
+}
+
+nb::list to_list(std::span<const Skipped> skipped) {
+  nb::list list;
+  for (const auto& [media, reason] : skipped)
+    list.append(nb::make_tuple(from_path_text(media), from_path_text(reason)));
+  return list;
+}
+
+void bind_sampling(nb::module_& module) {
+  module.def("parse_duration", parse_duration);
+  nb::class_<Sampling>(module, "Sampling")
+      .def(nb::init<>())
+      .def_rw("clip", &Sampling::clip)
+      .def_rw("fps", &Sampling::fps)
+      .def_rw("every", &Sampling::every)
+      .def_rw("frames", &Sampling::frames)
+      .def("add_times",
+           [](Sampling& s, const Vector<double>& times) {
+             s.times.emplace_back(view(times).begin(), view(times).end());
+           })
+      .def("add_indices",
+           [](Sampling& s, const Vector<std::int64_t>& indices) {
+             s.indices.emplace_back(view(indices).begin(), view(indices).end());
+           })
+      .def("start_as", [](Sampling& s, std::string_view text) { s.start = parse_start(text); })
+      .def("start_at", [](Sampling& s, double time) { s.start = time; })
+      .def("start_each_at",
+           [](Sampling& s, std::vector<double> times) { s.start = std::move(times); })
+      .def("set_short", [](Sampling& s, std::string_view name) { s.on_short = parse_short(name); });
+}
+
+void bind_loader(nb::module_& module) {
+  nb::class_<Explanation>(module, "Explanation")
+      .def("text", [](const Explanation& plan) { return from_path_text(plan.text()); })
+      .def("json", &Explanation::json)
+      .def("save",
+           [](const Explanation& plan, const nb::bytes& path) { plan.save(to_path(path)); });
+  nb::class_<Batch>(module, "Batch")
+      .def_ro("data", &Batch::data, nb::rv_policy::copy)
+      .def_ro("stats", &Batch::stats, nb::rv_policy::copy)
+      .def("media", [](const Batch& batch) { return to_list(batch.media); })
+      .def("indices", [](const Batch& batch) { return to_numpy(batch.indices); })
+      .def("times", [](const Batch& batch) { return to_numpy(batch.times); })
+      .def("skipped", [](const Batch& batch) { return to_list(batch.skipped); });
+  nb::class_<Epoch>(module, "Epoch")
+      .def("next", &Epoch::next, nb::call_guard<WithoutGil>())
+      .def("close", &Epoch::close, nb::call_guard<WithoutGil>())
+      .def("stats", &Epoch::stats, nb::rv_policy::copy)
+      .def("skipped", [](const Epoch& epoch) { return to_list(epoch.skipped()); });
+  nb::class_<Loader>(module, "Loader")
+      .def("epoch", &Loader::epoch, nb::call_guard<WithoutGil>())
+      .def("size", &Loader::size, nb::call_guard<WithoutGil>())
+      .def("explain", &Loader::explain, nb::call_guard<WithoutGil>());
+}
+
+Query scan_paths(const std::vector<nb::bytes>& encoded) {
+  std::vector<std::string> entries(encoded.size());
+  std::ranges::transform(encoded, entries.begin(), to_path);
+  const WithoutGil released;
+  return scan(entries);
+}
+
+}  // namespace
+
+void bind_query(nb::module_& module) {
+  bind_sampling(module);
+  bind_loader(module);
+  module.def("scan", scan_paths);
+  nb::class_<Query>(module, "Query")
+      .def("sample", &Query::sample)
+      .def("transform", &Query::transform)
+      .def("media", [](const Query& query) { return to_list(query.media()); })
+      .def(
+          "count", [](const Query& query) { return query.count(check_signals); },
+          nb::call_guard<WithoutGil>())
+      .def(
+          "to_tensor",
+          [](const Query& query, int batch, const Output& output, bool shuffle, std::uint64_t seed,
+             int prefetch, std::string_view on_error) {
+            return query.to_tensor(
+                {batch, output, shuffle, seed, prefetch, parse_on_error(on_error)});
+          },
+          nb::call_guard<WithoutGil>());
+}
+
+}  // namespace frameloom::python

@@ -1,0 +1,72 @@
+#include "python/bindings.h"
+
+namespace frameloom::python {
+namespace {
+
+Video open(const std::shared_ptr<const Source>& source, std::optional<int> stream) {
+  const WithoutGil released;
+  return Video(source, stream, check_signals);
+}
+
+void bind_results(nb::module_& module) {
+  nb::class_<Frames>(module, "Frames")
+      .def_ro("data", &Frames::data, nb::rv_policy::copy)
+      .def_ro("stats", &Frames::stats, nb::rv_policy::copy)
+      .def("indices", [](const Frames& frames) { return to_numpy(frames.indices); })
+      .def("times", [](const Frames& frames) { return to_numpy(frames.times); });
+  nb::class_<Planes, Frames>(module, "Planes")
+      .def_prop_ro("luma",
+                   [](const Planes& planes) {
+                     return std::array{planes.luma.height, planes.luma.width};
+                   })
+      .def_prop_ro("chroma",
+                   [](const Planes& planes) {
+                     return std::array{planes.chroma.height, planes.chroma.width};
+                   })
+      .def_prop_ro("color_json", [](const Planes& planes) { return to_json(planes.color); })
+      .def_ro("bit_depth", &Planes::bit_depth);
+}
+
+}  // namespace
+
+void bind_video(nb::module_& module) {
+  bind_results(module);
+  nb::class_<Video>(module, "Video")
+      .def_static(
+          "from_path",
+          [](const nb::bytes& path, std::optional<int> stream) {
+            return open(open_source(to_path(path)), stream);
+          },
+          nb::arg("path"), nb::arg("stream").none())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& data, std::optional<int> stream) {
+            return open(memory_source({static_cast<const std::uint8_t*>(data.data()), data.size()},
+                                      share(data)),
+                        stream);
+          },
+          nb::arg("data"), nb::arg("stream").none())
+      .def("__len__", [](const Video& video) { return video.info().frames; })
+      .def("info_json", [](const Video& video) { return to_json(video.info()); })
+      .def("times", [](const Video& video) { return to_numpy(video.times()); })
+      .def(
+          "indices_at",
+          [](const Video& video, const Vector<double>& times, bool nearest,
+             std::optional<double> tolerance) {
+            return to_numpy(video.indices_at(view(times), {nearest, tolerance}));
+          },
+          nb::arg("times"), nb::arg("nearest"), nb::arg("tolerance").none())
+      .def(
+          "read",
+          [](const Video& video, const Vector<std::int64_t>& indices, const Transform& transform,
+             const Output& output) { return video.read(view(indices), transform, output); },
+          nb::call_guard<WithoutGil>())
+      .def(
+          "read_planes",
+          [](const Video& video, const Vector<std::int64_t>& indices, const Output& output) {
+            return video.read_planes(view(indices), output);
+          },
+          nb::call_guard<WithoutGil>());
+}
+
+}  // namespace frameloom::python

@@ -1,0 +1,153 @@
+#include "query/batch_planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "base/process.h"
+
+namespace frameloom {
+namespace {
+
+enum Purpose : std::uint8_t { kShuffle, kStart, kTransform };
+
+/// Lets each task of `batch` that continues one of `before` take over its decoder.
+void chain(PlannedBatch& before, PlannedBatch& batch) {
+  std::multimap<const VideoIndex*, std::size_t> candidates;
+  for (std::size_t i = 0; i < before.tasks.size(); ++i)
+    candidates.emplace(before.tasks[i].run.index.get(), i);
+  for (ChainedTask& task : batch.tasks) {
+    const auto [first, last] = candidates.equal_range(task.run.index.get());
+    const auto found = std::find_if(first, last, [&](auto entry) {
+      return task.run.continues(before.tasks[entry.second].run);
+    });
+    if (found == last) continue;
+    task.after = found->second;
+    before.tasks[found->second].stay_open = true;
+    candidates.erase(found);
+  }
+}
+
+}  // namespace
+
+BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, Cancel& cancel)
+    : state_(state),
+      epoch_(epoch),
+      cancel_(cancel),
+      counts_(state.counts(cancel)),
+      unreported_(counts_->skipped) {
+  if (!state.options.shuffle) return;
+  order_.resize(counts_->total());
+  std::iota(order_.begin(), order_.end(), 0);
+  Random random({state.options.seed, epoch, kShuffle});
+  for (std::size_t left = order_.size(); left > 1; --left)
+    std::swap(order_[left - 1], order_[random.below(left)]);
+}
+
+BatchPlanner::Sample BatchPlanner::sample_at(std::int64_t position) const {
+  const std::int64_t number = order_.empty() ? position : order_[position];
+  const auto& ends = counts_->ends;
+  const std::size_t item = std::ranges::upper_bound(ends, number) - ends.begin();
+  return {item, number - (item == 0 ? 0 : ends[item - 1])};
+}
+
+void BatchPlanner::add(Request request, Size size, PlannedBatch& batch) const {
+  if (batch.requests.empty()) batch.frame_size = size;
+  const Request& first = batch.requests.empty() ? request : batch.requests.front();
+  if (size != batch.frame_size) {
+    throw ShapeError(request.index->name(),
+                     fmt::format("its frames would be {}x{} in a batch with {}x{} from {}; "
+                                 "resize=(height, width) gives them one size",
+                                 size.height, size.width, batch.frame_size.height,
+                                 batch.frame_size.width, first.index->name()));
+  }
+  if (request.frames.size() != first.frames.size()) {
+    throw ShapeError(request.index->name(),
+                     fmt::format("its sample would have {} frames in a batch with {} from {}; ask "
+                                 "for as many of each, or use batch=1",
+                                 request.frames.size(), first.frames.size(), first.index->name()));
+  }
+  batch.requests.push_back(std::move(request));
+}
+
+void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
+  struct Opened {
+    std::shared_ptr<const VideoIndex> index;
+    std::exception_ptr failure;
+  };
+  const Items& items = *state_.items;
+  std::vector<Sample> samples;
+  std::map<std::size_t, Opened> sources;
+  std::vector<std::size_t> to_open;
+  for (; count > 0; --count) {
+    samples.push_back(sample_at(position_++));
+    const std::size_t source = items.source_of(samples.back().item);
+    if (sources.try_emplace(source).second) to_open.push_back(source);
+  }
+  parallel_for(to_open.size(), usable_cores(), cancel_, [&](std::size_t i) {
+    Opened& opened = sources.at(to_open[i]);
+    try {
+      opened.index = items.index(to_open[i], cancel_);
+    } catch (...) {
+      if (cancel_.requested()) throw;
+      opened.failure = std::current_exception();
+    }
+  });
+
+  const std::uint64_t seed = state_.options.seed;
+  for (const auto [item, ordinal] : samples) {
+    const Opened& opened = sources.at(items.source_of(item));
+    const auto random = [&, item = item, ordinal = ordinal](std::uint64_t key, Purpose purpose) {
+      return Random({key, epoch_, item, static_cast<std::uint64_t>(ordinal), purpose});
+    };
+    Request request{
+        opened.index, {}, random(state_.transform.seed.value_or(seed), kTransform).next()};
+    Size size;
+    try {
+      if (opened.failure) std::rethrow_exception(opened.failure);
+      request.frames = state_.picker.frames(*opened.index, item, ordinal, random(seed, kStart));
+      size = frame_size(request, opened.index->format, state_.transform);
+    } catch (...) {
+      batch.skipped.push_back(state_.skip_or_throw(items.paths()[item], std::current_exception()));
+      continue;
+    }
+    add(std::move(request), size, batch);
+  }
+}
+
+std::optional<PlannedBatch> BatchPlanner::plan_batch() {
+  PlannedBatch batch{.skipped = std::exchange(unreported_, {})};
+  const std::int64_t full = state_.options.batch;
+  while (std::ssize(batch.requests) < full && position_ < counts_->total()) {
+    take_samples(std::min(full - std::ssize(batch.requests), counts_->total() - position_), batch);
+  }
+  if (batch.requests.empty())
+    return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
+
+  std::vector<std::int64_t> shape{std::ssize(batch.requests)};
+  if (!state_.picker.single_frames()) shape.push_back(std::ssize(batch.requests.front().frames));
+  batch.spec =
+      pixel_spec(std::move(shape), batch.frame_size, state_.transform, state_.options.output);
+  for (Run& run : plan_runs(batch.requests)) batch.tasks.push_back({{std::move(run)}, {}});
+  return batch;
+}
+
+std::optional<PlannedBatch> BatchPlanner::next() {
+  if (failure_ahead_) std::rethrow_exception(failure_ahead_);
+  std::optional<PlannedBatch> batch = ahead_ ? std::exchange(ahead_, {}) : plan_batch();
+  if (!batch || !state_.picker.tiles() || state_.options.shuffle) return batch;
+  // A batch that ends inside a GOP must know whether the next one goes on from there.
+  try {
+    ahead_ = plan_batch();
+  } catch (...) {
+    if (cancel_.requested()) throw;
+    failure_ahead_ = std::current_exception();
+  }
+  if (ahead_) chain(*batch, *ahead_);
+  return batch;
+}
+
+}  // namespace frameloom

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <vector>
+
+#include "exec/scheduler.h"
+#include "query/loader_state.h"
+
+namespace frameloom {
+
+struct PlannedBatch {
+  /// Empty only at the end of an epoch whose last samples were all skipped.
+  std::vector<Request> requests;
+  std::vector<ChainedTask> tasks;
+  Size frame_size;
+  TensorSpec spec;
+  std::vector<Skipped> skipped;
+};
+
+/// Plans the batches of one epoch, in order. It opens sources but decodes nothing. The batches
+/// depend on the query, the seed and the epoch alone.
+class BatchPlanner {
+ public:
+  BatchPlanner(LoaderState& state, std::uint64_t epoch, Cancel& cancel);
+
+  /// Nothing after the last.
+  std::optional<PlannedBatch> next();
+  /// Whether next() has given the last batch.
+  bool finished() const { return !ahead_ && !failure_ahead_ && position_ == counts_->total(); }
+
+ private:
+  struct Sample {
+    std::size_t item;
+    std::int64_t ordinal;
+  };
+  Sample sample_at(std::int64_t position) const;
+  /// Adds the next `count` samples to the batch, or to its skipped ones.
+  void take_samples(std::int64_t count, PlannedBatch& batch);
+  void add(Request request, Size size, PlannedBatch& batch) const;
+  std::optional<PlannedBatch> plan_batch();
+
+  LoaderState& state_;
+  const std::uint64_t epoch_;
+  Cancel& cancel_;
+  const std::shared_ptr<const SampleCounts> counts_;
+  /// Empty without a shuffle.
+  std::vector<std::int64_t> order_;
+  std::int64_t position_ = 0;
+  std::vector<Skipped> unreported_;
+  std::optional<PlannedBatch> ahead_;
+  std::exception_ptr failure_ahead_;
+};
+
+}  // namespace frameloom

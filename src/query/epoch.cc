@@ -1,0 +1,191 @@
+#include "query/epoch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/allocate.h"
+#include "exec/decoder_choice.h"
+
+namespace frameloom {
+namespace {
+
+constexpr std::size_t kDefaultPrefetch = 2;
+constexpr std::size_t kMostPrefetch = 128;
+constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
+/// A long task at the front must not leave the other threads idle behind it.
+constexpr std::size_t kTasksPerThread = 4;
+constexpr std::size_t kPlannedAhead = 4;
+/// Chained tasks cannot run side by side, so their decoder gets threads of its own.
+constexpr int kMostThreadsPerChain = 4;
+constexpr int kPacketsPerChain = 64;
+
+}  // namespace
+
+Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, std::uint64_t number)
+    : state_(std::move(state)), threads_(worker_count(state_->options.output)) {
+  scheduler_.emplace(threads_, [this] { wake(); });
+  planner_ = std::jthread([this, number] { plan_ahead(number); });
+}
+
+void Epoch::Impl::wake() {
+  const std::lock_guard lock(mutex_);
+  changed_.notify_all();
+}
+
+void Epoch::Impl::close() {
+  cancel_.request();
+  wake();
+  planner_ = {};
+  scheduler_.reset();
+  in_flight_.clear();
+  planned_.clear();
+}
+
+void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch) const {
+  std::int64_t packets = 0;
+  for (const Task& task : batch.tasks) packets += task.run.packets();
+  for (Task& task : batch.tasks) {
+    const PictureFormat& format = task.run.index->format;
+    if (only_batch) task.threads = threads_per_run(format, task.run.packets(), packets, threads_);
+    if (task.stay_open && std::ssize(batch.tasks) < threads_) {
+      task.threads = threads_per_run(format, kPacketsPerChain, kPacketsPerChain,
+                                     std::min(threads_, kMostThreadsPerChain));
+    }
+  }
+}
+
+void Epoch::Impl::plan_ahead(std::uint64_t number) {
+  std::exception_ptr failure;
+  try {
+    BatchPlanner planner(*state_, number, cancel_);
+    for (bool first = true; auto batch = planner.next(); first = false) {
+      share_threads(*batch, first && planner.finished());
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return planned_.size() < kPlannedAhead || cancel_.requested(); });
+      if (cancel_.requested()) break;
+      planned_.push_back(std::move(*batch));
+      changed_.notify_all();
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const std::lock_guard lock(mutex_);
+  planning_failure_ = failure;
+  planning_done_ = true;
+  changed_.notify_all();
+}
+
+bool Epoch::Impl::may_admit() const {
+  if (planned_.empty()) return false;
+  const auto asked = static_cast<std::size_t>(state_->options.prefetch);
+  if (in_flight_.size() < (asked > 0 ? asked : kDefaultPrefetch)) return true;
+  if (asked > 0 || in_flight_.size() >= kMostPrefetch) return false;
+  std::size_t bytes = planned_.front().spec.bytes();
+  std::size_t tasks = 0;
+  for (const InFlight& batch : in_flight_) {
+    bytes += batch.data.bytes();
+    tasks += batch.tasks_left();
+  }
+  return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_;
+}
+
+void Epoch::Impl::admit() {
+  const Output& output = state_->options.output;
+  for (std::unique_lock lock(mutex_); may_admit(); lock.lock()) {
+    PlannedBatch batch = std::move(planned_.front());
+    planned_.pop_front();
+    changed_.notify_all();
+    lock.unlock();
+    InFlight& admitted = in_flight_.emplace_back(InFlight{.skipped = std::move(batch.skipped)});
+    if (batch.requests.empty()) continue;
+    admitted.data = allocate(batch.spec, output.allocator);
+    Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
+    admitted.ticket = scheduler_->submit(
+        std::make_unique<Job>(std::move(batch.requests), std::move(destination), output.decoder),
+        std::move(batch.tasks));
+  }
+}
+
+std::optional<Epoch::Impl::InFlight> Epoch::Impl::wait_for_front() {
+  for (Cancel caller(state_->options.output.interrupt);; caller.check()) {
+    admit();
+    std::unique_lock lock(mutex_);
+    const auto exhausted = [&] { return in_flight_.empty() && planned_.empty() && planning_done_; };
+    changed_.wait_for(lock, Cancel::kPollInterval,
+                      [&] { return front_is_ready() || may_admit() || exhausted(); });
+    if (exhausted()) {
+      if (planning_failure_) std::rethrow_exception(planning_failure_);
+      return std::nullopt;
+    }
+    if (!front_is_ready()) continue;
+    lock.unlock();
+    InFlight front = std::move(in_flight_.front());
+    in_flight_.pop_front();
+    admit();
+    return front;
+  }
+}
+
+std::optional<Batch> Epoch::Impl::finish(InFlight done) {
+  skipped.insert(skipped.end(), done.skipped.begin(), done.skipped.end());
+  if (!done.ticket) return std::nullopt;
+  const Job& job = done.ticket->job();
+  Batch batch{.data = std::move(done.data), .stats = job.stats()};
+  stats += batch.stats;
+  std::vector<std::size_t> kept;
+  for (std::size_t sample = 0; sample < job.requests().size(); ++sample) {
+    const Request& request = job.requests()[sample];
+    if (const std::exception_ptr failure = job.failure(sample)) {
+      skipped.push_back(state_->skip_or_throw(request.index->name(), failure));
+      continue;
+    }
+    kept.push_back(sample);
+    batch.media.push_back(request.index->name());
+    for (const FrameNumber frame : request.frames) {
+      batch.indices.push_back(frame.value);
+      batch.times.push_back(request.index->seconds(frame));
+    }
+  }
+  if (kept.empty()) return std::nullopt;
+  if (kept.size() < job.requests().size())
+    job.destination().compact(kept, job.requests()[0].frames.size());
+  batch.data.shape[0] = std::ssize(kept);
+  batch.skipped.assign(
+      skipped.begin() + static_cast<std::ptrdiff_t>(std::exchange(reported_, skipped.size())),
+      skipped.end());
+  return batch;
+}
+
+std::optional<Batch> Epoch::Impl::next() {
+  if (inherited())
+    throw Error("this iterator was started before a fork; start a new one in this process");
+  if (!scheduler_) return std::nullopt;
+  try {
+    while (auto done = wait_for_front()) {
+      if (auto batch = finish(std::move(*done))) return batch;
+    }
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
+  return std::nullopt;
+}
+
+Epoch::Epoch(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Epoch::Epoch(Epoch&&) noexcept = default;
+
+Epoch::~Epoch() {
+  // NOLINTNEXTLINE(bugprone-unused-return-value): threads that are not there cannot be joined.
+  if (impl_ && impl_->inherited()) impl_.release();
+}
+
+std::optional<Batch> Epoch::next() { return impl_->next(); }
+const std::vector<Skipped>& Epoch::skipped() const { return impl_->skipped; }
+const Stats& Epoch::stats() const { return impl_->stats; }
+
+void Epoch::close() {
+  if (!impl_->inherited()) impl_->close();
+}
+
+}  // namespace frameloom

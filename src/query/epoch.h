@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "base/process.h"
+#include "query/batch_planner.h"
+
+namespace frameloom {
+
+/// Three stages run side by side. A planner thread opens sources and plans batches. The caller's
+/// thread, inside next(), allocates their tensors and submits them. Workers fill them.
+class Epoch::Impl {
+ public:
+  Impl(std::shared_ptr<LoaderState> state, std::uint64_t number);
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { close(); }
+
+  std::optional<Batch> next();
+  void close();
+  /// Whether this is a copy in a forked child, where its threads do not exist.
+  bool inherited() const { return generation_ != fork_generation(); }
+
+  std::vector<Skipped> skipped;
+  Stats stats;
+
+ private:
+  struct InFlight {
+    Tensor data;
+    std::vector<Skipped> skipped;
+    /// Null for a batch with no samples.
+    std::shared_ptr<const Ticket> ticket;
+
+    std::size_t tasks_left() const { return ticket ? ticket->tasks_left() : 0; }
+  };
+
+  void plan_ahead(std::uint64_t number);
+  void share_threads(PlannedBatch& batch, bool only_batch) const;
+  /// These need the lock.
+  bool may_admit() const;
+  bool front_is_ready() const {
+    return !in_flight_.empty() && in_flight_.front().tasks_left() == 0;
+  }
+  void admit();
+  std::optional<InFlight> wait_for_front();
+  std::optional<Batch> finish(InFlight done);
+  void wake();
+
+  const int generation_ = fork_generation();
+  const std::shared_ptr<LoaderState> state_;
+  const int threads_;
+  Cancel cancel_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<PlannedBatch> planned_;
+  bool planning_done_ = false;
+  /// Thrown once the batches before it have been returned.
+  std::exception_ptr planning_failure_;
+
+  // Only the caller's thread touches these.
+  std::deque<InFlight> in_flight_;
+  std::size_t reported_ = 0;
+  std::optional<Scheduler> scheduler_;
+  std::jthread planner_;
+};
+
+}  // namespace frameloom

@@ -1,0 +1,69 @@
+#include "query/explain.h"
+
+#include "exec/decoder_choice.h"
+#include "query/batch_planner.h"
+
+namespace frameloom {
+namespace {
+
+Explanation::Run describe_run(const Run& run, DecodePos first, const Output& output) {
+  const VideoIndex& index = *run.index;
+  Explanation::Run row{.media = index.name(),
+                       .first_packet = first.value,
+                       .last_packet = run.last.value,
+                       .frames_wanted = std::ssize(run.wanted)};
+  for (DecodePos pos = first; pos <= run.last; ++row.requests) {
+    const PlannedRead read = plan_read(run, pos, run.last);
+    row.bytes += read.range.size;
+    pos = read.next;
+  }
+  const DecoderVerdict verdict = choose_decoder(index, output.device, output.decoder);
+  row.decoder = verdict.nvdec ? "nvdec" : "libavcodec";
+  if (!verdict.fallback.empty()) row.decoder += " (" + verdict.fallback + ")";
+  return row;
+}
+
+void add_batch(const PlannedBatch& batch, const PlannedBatch& before, const Output& output,
+               Explanation& plan) {
+  if (plan.batches == 0) plan.first_batch = batch.spec;
+  plan.samples += std::ssize(batch.requests);
+  for (const Request& request : batch.requests) {
+    for (const Run& alone : plan_runs({&request, 1})) plan.packets_unmerged += alone.packets();
+  }
+  for (const ChainedTask& task : batch.tasks) {
+    const Run& run = task.run;
+    const DecodePos first =
+        task.after ? std::min(before.tasks[*task.after].run.last + 1, run.last) : run.first;
+    Explanation::Run row = describe_run(run, first, output);
+    row.batch = plan.batches;
+    plan.runs += task.after ? 0 : 1;
+    plan.frames_wanted += row.frames_wanted;
+    plan.packets += run.last - first + 1;
+    plan.bytes += row.bytes;
+    plan.requests += row.requests;
+    if (plan.first_runs.size() < Explanation::kListedRuns)
+      plan.first_runs.push_back(std::move(row));
+  }
+  ++plan.batches;
+}
+
+}  // namespace
+
+Explanation explain_epoch(LoaderState& state, std::uint64_t epoch) {
+  const Output& output = state.options.output;
+  Explanation plan{.sampling = state.picker.describe(),
+                   .transform = describe(state.transform),
+                   .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
+                   .items = std::ssize(state.items->paths())};
+  Cancel cancel(output.interrupt);
+  BatchPlanner planner(state, epoch, cancel);
+  PlannedBatch before;
+ while (auto batch = planner.next()) {
+    plan.skipped.insert(plan.skipped.end(), batch->skipped.begin(), batch->skipped.end());
+    if (!batch->requests.empty()) add_batch(*batch, before, output, plan);
+ before = std::move(*batch);
+  }
+  return plan;
+}
+
+}  // namespace frameloom

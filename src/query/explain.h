@@ -1,0 +1,11 @@
+#pragma once
+
+#include "frameloom/explanation.h"
+#include "query/loader_state.h"
+
+namespace frameloom {
+
+/// Plans an epoch as the loader would, and adds up the cost.
+Explanation explain_epoch(LoaderState& state, std::uint64_t epoch);
+
+}  // namespace frameloom

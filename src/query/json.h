@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace frameloom {
+
+using Json = nlohmann::ordered_json;
+
+/// File names need not be UTF-8; bytes that are not become U+FFFD.
+inline std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace frameloom

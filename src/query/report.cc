@@ -1,0 +1,172 @@
+#include "frameloom/report.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "base/gpu.h"
+#include "base/names.h"
+#include "base/process.h"
+#include "decode/decoder.h"
+#include "frameloom/error.h"
+#include "frameloom/explanation.h"
+#include "kernels/sampler.h"
+#include "media/libav/libav.h"
+#include "query/json.h"
+
+namespace frameloom {
+namespace {
+
+Json color_json(const Color& color) {
+  return {{"matrix", to_string(color.matrix)},
+          {"range", to_string(color.range)},
+          {"transfer", to_string(color.transfer)},
+          {"primaries", to_string(color.primaries)}};
+}
+
+Json gpu_json(int device) {
+  const gpu::Scope scope(device);
+  Json decodes = Json::object();
+  const Names<Codec> codecs = {{"h264", Codec::kH264},
+                               {"hevc", Codec::kHevc},
+                               {"vp8", Codec::kVp8},
+                               {"vp9", Codec::kVp9},
+                               {"av1", Codec::kAv1}};
+  for (const auto& [name, codec] : codecs) {
+    const std::string refusal = nvdec::refusal(device, codec, name, {.size = {1080, 1920}});
+    decodes[std::string(name)] = refusal.empty() ? "yes" : refusal;
+  }
+  return {{"name", gpu::device_name(device)},
+          {"nvdec_engines", nvdec::engine_count(device)},
+          {"nvdec", decodes}};
+}
+
+}  // namespace
+
+std::string version() { return FRAMELOOM_VERSION; }
+
+std::string to_json(const Color& color) { return dump(color_json(color)); }
+
+std::string to_json(const VideoInfo& info) {
+  Json json = {{"source", info.source},
+               {"container", info.container},
+               {"codec", info.codec},
+               {"stream", info.stream},
+               {"frames", info.frames},
+               {"keyframes", info.keyframes},
+               {"duration", info.duration},
+               {"fps", info.fps},
+               {"height", info.size.height},
+               {"width", info.size.width},
+               {"rotation", info.orientation.rotation()},
+               {"mirrored", info.orientation.mirrored()},
+               {"pixel_aspect", info.pixel_aspect},
+               {"bit_depth", info.bit_depth},
+               {"chroma", info.chroma}};
+  json.update(color_json(info.color));
+  json["indexed_by"] = info.indexed_by;
+  return dump(json);
+}
+
+std::string to_json(const Stats& stats) {
+  return dump({{"frames_decoded", stats.frames_decoded},
+               {"frames_dropped", stats.frames_dropped},
+               {"bytes_read", stats.bytes_read},
+               {"requests", stats.requests},
+               {"runs", stats.runs},
+               {"decoder", stats.decoder},
+               {"fallback", stats.fallback.empty() ? Json() : Json(stats.fallback)},
+               {"nvdec_frames", stats.nvdec_frames},
+               {"decoders_created", stats.decoders_created},
+               {"decoders_reconfigured", stats.decoders_reconfigured}});
+}
+
+std::string machine_report_json() {
+  Json json = {{"frameloom", version()},
+               {"ffmpeg", av_version_info()},
+               {"cores", usable_cores()},
+               {"cpu_kernel", cpu_kernel_name()}};
+  for (const AVCodecID id :
+       {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP8, AV_CODEC_ID_VP9, AV_CODEC_ID_AV1,
+        AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG4, AV_CODEC_ID_MJPEG}) {
+    const AVCodec* decoder = avcodec_find_decoder(id);
+    json["software_decoders"][avcodec_get_name(id)] =
+        decoder != nullptr ? decoder->name : "missing";
+  }
+  try {
+    json["cuda"] = "yes";
+    for (int device = 0; device < gpu::device_count(); ++device)
+      json[fmt::format("cuda:{}", device)] = gpu_json(device);
+  } catch (const DeviceError& error) {
+    json["cuda"] = error.what();
+  }
+  return dump(json);
+}
+
+std::string Explanation::json() const {
+  Json listed = Json::array();
+  for (const Run& run : first_runs) {
+    listed.push_back({{"batch", run.batch},
+                      {"media", run.media},
+                      {"first_packet", run.first_packet},
+                      {"last_packet", run.last_packet},
+                      {"frames_wanted", run.frames_wanted},
+                      {"bytes", run.bytes},
+                      {"requests", run.requests},
+                      {"decoder", run.decoder}});
+  }
+  Json left_out = Json::array();
+  for (const Skipped& one : skipped)
+    left_out.push_back({{"media", one.media}, {"reason", one.reason}});
+  return dump({{"sampling", sampling},
+               {"transform", transform},
+               {"kernel", kernel},
+               {"shape", first_batch.shape},
+               {"dtype", to_string(first_batch.dtype)},
+               {"device", to_string(first_batch.device)},
+               {"items", items},
+               {"samples", samples},
+               {"batches", batches},
+               {"runs", runs},
+               {"frames_wanted", frames_wanted},
+               {"packets", packets},
+               {"packets_unmerged", packets_unmerged},
+               {"bytes", bytes},
+               {"requests", requests},
+               {"first_runs", listed},
+               {"skipped", left_out}},
+              2);
+}
+
+std::string Explanation::text() const {
+  constexpr double kMegabyte = 1e6;
+  std::string text = fmt::format(
+      "select   {} samples from {} items: {}\n"
+      "read     {:.2f} MB in {} requests\n"
+      "decode   at most {} packets in {} runs, for {} frames ({} if no sample shared any)\n"
+      "sample   {}, in one pass by {}\n"
+      "deliver  {} batches; the first is [{}] {} on {}\n",
+      samples, items, sampling, static_cast<double>(bytes) / kMegabyte, requests, packets, runs,
+      frames_wanted, packets_unmerged, transform, kernel, batches,
+      fmt::join(first_batch.shape, ", "), to_string(first_batch.dtype),
+      to_string(first_batch.device));
+  for (const Skipped& one : skipped) text += fmt::format("skip     {}\n", one.reason);
+  text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batch", "packets",
+                      "wanted", "bytes");
+  for (const Run& run : first_runs) {
+    text += fmt::format("{:>5}  {:>13}  {:>6}  {:>9}  {}  {}\n", run.batch,
+                        fmt::format("{}-{}", run.first_packet, run.last_packet), run.frames_wanted,
+                        run.bytes, run.decoder, run.media);
+  }
+  if (runs > std::ssize(first_runs)) text += "  ...\n";
+  return text;
+}
+
+void Explanation::save(const std::string& path) const {
+  std::ofstream file(path);
+  file << (lowercase(path).ends_with(".json") ? json() + "\n" : text()) << std::flush;
+  if (!file) throw IoError(path, "cannot write: " + std::generic_category().message(errno));
+}
+
+}  // namespace frameloom

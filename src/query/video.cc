@@ -1,0 +1,166 @@
+#include "frameloom/video.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/process.h"
+#include "exec/allocate.h"
+#include "exec/decoder_choice.h"
+#include "exec/job.h"
+#include "exec/open_cursors.h"
+#include "media/open_index.h"
+
+namespace frameloom {
+namespace {
+
+/// Staying open costs about four more pictures, which a run this long does not notice.
+constexpr int kLongRun = 64;
+
+bool consecutive(const std::vector<FrameNumber>& frames) {
+  return frames.size() > 1 && std::ranges::adjacent_find(frames, [](auto a, auto b) {
+                                return b != a + 1;
+                              }) == frames.end();
+}
+
+/// Calls `read` with the format that the index expects, and again if the frames have another.
+template <class Read>
+auto with_true_format(const VideoIndex& index, const Read& read) {
+  try {
+    return read(index.format);
+  } catch (const UnexpectedFormat& unexpected) {
+    return read(unexpected.format);
+  }
+}
+
+}  // namespace
+
+class Video::Impl {
+ public:
+  explicit Impl(std::shared_ptr<const VideoIndex> opened)
+      : index(std::move(opened)), info(index->info()) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { open_cursors::close(*index); }
+
+  Request request(std::span<const std::int64_t> numbers) const {
+    Request made{index};
+    for (const std::int64_t number : numbers) made.frames.push_back(index->frame(number));
+    return made;
+  }
+
+  /// Decodes into `destination`, and fills in all of `frames` but its data.
+  void run(const Request& request, Destination destination, const Output& output, int threads,
+           Frames& frames) {
+    const std::vector<Task> tasks = plan(request, threads);
+    Job job({request}, std::move(destination), output.decoder);
+    Cancel cancel(output.interrupt);
+    parallel_for(tasks.size(), threads, cancel, [&](std::size_t i) {
+      job.execute(tasks[i], cancel);
+      if (const std::exception_ptr failure = job.failure(0)) std::rethrow_exception(failure);
+    });
+    frames.stats = job.stats();
+    for (const FrameNumber frame : request.frames) {
+      frames.indices.push_back(frame.value);
+      frames.times.push_back(index->seconds(frame));
+    }
+  }
+
+  const std::shared_ptr<const VideoIndex> index;
+  const VideoInfo info;
+
+ private:
+  std::vector<Task> plan(const Request& request, int threads) {
+    std::vector<Run> runs = plan_runs({&request, 1});
+    if (runs.empty()) return {};
+    std::int64_t packets = 0;
+    for (const Run& run : runs) packets += run.packets();
+    const Run& first = *std::ranges::min_element(runs, {}, &Run::earliest);
+    const Run& last = *std::ranges::max_element(runs, {}, &Run::latest);
+    const bool moving_on = follows_previous_read(first, last) || consecutive(request.frames);
+    const bool at_the_end = last.latest == index->packet(index->frames.back()).time;
+
+    std::vector<Task> tasks;
+    for (Run& run : runs) {
+      const bool stay_open =
+          &run == &last && !at_the_end && (moving_on || run.packets() >= kLongRun);
+      // A cursor that will go on is given threads for the packets still to come.
+      const std::int64_t ahead = stay_open && moving_on ? kLongRun : 0;
+      const int run_threads =
+          threads_per_run(index->format, run.packets() + ahead, packets + ahead, threads);
+      tasks.push_back({std::move(run), run_threads, stay_open});
+    }
+    return tasks;
+  }
+
+  bool follows_previous_read(const Run& first, const Run& last) {
+    const std::lock_guard lock(mutex_);
+    const bool follows =
+        first.continues(previous_) || (previous_.index && first.earliest > previous_.latest &&
+                                       first.last - previous_.last <= index->reorder_depth * 2 + 1);
+    previous_ = {index, last.first, last.last, {}, last.earliest, last.latest};
+    return follows;
+  }
+
+  std::mutex mutex_;
+  Run previous_;
+};
+
+Video::Video(const std::shared_ptr<const Source>& source, std::optional<int> stream,
+             const Interrupt& interrupt) {
+  Cancel cancel(interrupt);
+  impl_ = std::make_shared<Impl>(open_index(source, stream, cancel));
+}
+
+const VideoInfo& Video::info() const { return impl_->info; }
+
+std::vector<double> Video::times() const {
+  const VideoIndex& index = *impl_->index;
+  std::vector<double> times;
+  times.reserve(index.frames.size());
+  for (FrameNumber frame; frame.value < index.frame_count(); ++frame)
+    times.push_back(index.seconds(frame));
+  return times;
+}
+
+std::vector<std::int64_t> Video::indices_at(std::span<const double> times, TimeMatch match) const {
+  std::vector<std::int64_t> indices;
+  for (const double time : times) indices.push_back(impl_->index->frame_at(time, match).value);
+  return indices;
+}
+
+Frames Video::read(std::span<const std::int64_t> indices, const Transform& transform,
+                   const Output& output) const {
+  pixel_type(transform, output);
+  const int threads = worker_count(output);
+  Request request = impl_->request(indices);
+  request.draws = transform.seed.value_or(0);
+  return with_true_format(*impl_->index, [&](const PictureFormat& format) {
+    const Size size = frame_size(request, format, transform);
+    Frames frames{
+        allocate(pixel_spec({std::ssize(indices)}, size, transform, output), output.allocator)};
+    impl_->run(request, {frames.data, size, transform, output.layout}, output, threads, frames);
+    return frames;
+  });
+}
+
+Planes Video::read_planes(std::span<const std::int64_t> indices, const Output& output) const {
+  pixel_type({}, output);
+  const int threads = worker_count(output);
+  const Request request = impl_->request(indices);
+  return with_true_format(*impl_->index, [&](const PictureFormat& format) {
+    const TensorSpec spec{
+        {std::ssize(indices), static_cast<std::int64_t>(format.bytes()) / format.sample_bytes()},
+        format.sample_bytes() == 1 ? DType::kUint8 : DType::kUint16,
+        output.device};
+    Planes planes{{allocate(spec, output.allocator)},
+                  format.size,
+                  format.chroma_size(),
+                  format.bit_depth,
+                  format.color,
+                  impl_->index->orientation};
+    impl_->run(request, {planes.data, format}, output, threads, planes);
+    return planes;
+  });
+}
+
+}  // namespace frameloom

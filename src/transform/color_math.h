@@ -1,0 +1,102 @@
+// From coded values to output values, for one pixel. Shared by host and CUDA code.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define FRAMELOOM_ANYWHERE __host__ __device__ inline
+#else
+#define FRAMELOOM_ANYWHERE inline
+#endif
+
+namespace frameloom {
+
+enum class HdrCurve : std::uint8_t { kNone, kPq, kHlg };
+
+struct ColorPipeline {
+  /// RGB from 0 to 1 is `to_rgb` times (plane 0, plane 1, plane 2, 1), clamped.
+  float to_rgb[3][4] = {};
+  HdrCurve hdr = HdrCurve::kNone;
+  /// Linear light to BT.709 primaries; only used with `hdr`.
+  float gamut[3][3] = {};
+  /// The output is RGB * scale + bias.
+  float scale[3] = {};
+  float bias[3] = {};
+
+  bool operator==(const ColorPipeline&) const = default;
+};
+
+namespace tone {
+
+/// Light is counted in HDR reference whites of 203 cd/m2 (ITU-R BT.2408).
+constexpr float kWhiteNits = 203;
+/// A 1000 cd/m2 highlight becomes SDR white.
+constexpr float kPeak = 1000 / kWhiteNits;
+/// Light below this passes unchanged.
+constexpr float kKnee = 0.5F;
+constexpr float kRedShare = 0.2627F;
+constexpr float kGreenShare = 0.6780F;
+constexpr float kBlueShare = 0.0593F;
+
+/// The PQ EOTF of ITU-R BT.2100.
+FRAMELOOM_ANYWHERE float pq_to_light(float coded) {
+  const float root = powf(coded, 1 / 78.84375F);
+  const float ratio = fmaxf(root - 0.8359375F, 0) / (18.8515625F - 18.6875F * root);
+  return powf(ratio, 1 / 0.1593017578125F) * (10000 / kWhiteNits);
+}
+
+/// The inverse HLG OETF of ITU-R BT.2100: scene light from 0 to 1.
+FRAMELOOM_ANYWHERE float hlg_to_scene(float coded) {
+  if (coded <= 0.5F) return coded * coded / 3;
+  return (expf((coded - 0.55991073F) / 0.17883277F) + 0.28466892F) / 12;
+}
+
+/// What a 1000 cd/m2 display multiplies scene light by, given its luminance.
+FRAMELOOM_ANYWHERE float hlg_display_gain(float luminance) { return kPeak * powf(luminance, 0.2F); }
+
+/// What to multiply a pixel by, given its brightest channel: an extended Reinhard curve above the
+/// knee. Scaling all channels alike keeps the hue.
+FRAMELOOM_ANYWHERE float compression(float brightest) {
+  if (brightest <= kKnee) return 1;
+  constexpr float kWhite = (kPeak - kKnee) / (1 - kKnee);
+  const float x = (fminf(brightest, kPeak) - kKnee) / (1 - kKnee);
+  return (kKnee + (1 - kKnee) * x * (1 + x / (kWhite * kWhite)) / (1 + x)) / brightest;
+}
+
+FRAMELOOM_ANYWHERE float light_to_srgb(float light) {
+  return light <= 0.0031308F ? 12.92F * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
+}
+
+}  // namespace tone
+
+FRAMELOOM_ANYWHERE float clamp_unit(float value) { return fminf(fmaxf(value, 0), 1); }
+
+FRAMELOOM_ANYWHERE void tone_map(const ColorPipeline& color, float (&rgb)[3]) {
+  const bool pq = color.hdr == HdrCurve::kPq;
+  float light[3];
+  for (int c = 0; c < 3; ++c)
+    light[c] = pq ? tone::pq_to_light(rgb[c]) : tone::hlg_to_scene(rgb[c]);
+  const float gain =
+      pq ? 1
+         : tone::hlg_display_gain(tone::kRedShare * light[0] + tone::kGreenShare * light[1] +
+                                  tone::kBlueShare * light[2]);
+  for (int c = 0; c < 3; ++c) {
+    const float* row = color.gamut[c];
+    rgb[c] = gain * (row[0] * light[0] + row[1] * light[1] + row[2] * light[2]);
+  }
+  const float scale = tone::compression(fmaxf(rgb[0], fmaxf(rgb[1], rgb[2])));
+  for (float& channel : rgb) channel = tone::light_to_srgb(clamp_unit(channel * scale));
+}
+
+FRAMELOOM_ANYWHERE void convert_pixel(const ColorPipeline& color, const float (&coded)[3],
+                                      float (&out)[3]) {
+  for (int c = 0; c < 3; ++c) {
+    const float* row = color.to_rgb[c];
+    out[c] = clamp_unit(row[0] * coded[0] + row[1] * coded[1] + row[2] * coded[2] + row[3]);
+  }
+  if (color.hdr != HdrCurve::kNone) tone_map(color, out);
+  for (int c = 0; c < 3; ++c) out[c] = out[c] * color.scale[c] + color.bias[c];
+}
+
+}  // namespace frameloom
