@@ -21,6 +21,8 @@ constexpr int kMostSamples = 8;
 constexpr int kSide = 224;
 /// The picture shows every fourth frame of each clip.
 constexpr int kShownFrames = 8;
+/// The width of the black lines between frames.
+constexpr int kRule = 3;
 
 std::vector<std::string> generate_footage(const std::filesystem::path& folder) {
   constexpr int kFps = 30;
@@ -70,6 +72,7 @@ Image contact_sheet(const Tensor& batch, const Normalize& normalize) {
   Image sheet({static_cast<int>(batch.shape[0]) * kSide, kShownFrames * kSide});
   for (int y = 0; y < sheet.size.height; ++y) {
     for (int x = 0; x < sheet.size.width; ++x) {
+      if (x % kSide < kRule || y % kSide < kRule) continue;
       const std::int64_t frame = y / kSide * frames + x / kSide * frames / kShownFrames;
       for (int c = 0; c < 3; ++c) {
         const float value =

@@ -35,18 +35,19 @@ ByteView Cursor::fetch(DecodePos pos) {
 
 void Cursor::start() {
   // Containers mark keyframes that are none, and a decoder started at one makes up its references.
-  for (entry_ = run_->first; !inspector_.inspect(fetch(entry_)).entry;
-       entry_ = index_->entry_for(entry_)) {
-    if (entry_ == index_->syncs.front()) {
-      if (mode_.nvdec_device) throw DecodeFailure("the track does not start with a true keyframe");
-      break;
-    }
+  entry_ = run_->first;
+  bool true_entry = false;
+  while (!(true_entry = inspector_.inspect(fetch(entry_)).entry) &&
+         entry_ != index_->syncs.front()) {
     index_->learnt[entry_.value] = Learnt::kFalseSync;
+    entry_ = index_->entry_for(entry_);
   }
+  if (!true_entry && mode_.nvdec_device)
+    throw DecodeFailure("the track does not start with a true keyframe");
   next_ = entry_;
   inspector_.learn(index_->parameter_sets_due(entry_, entry_));
   decoder_ = mode_.nvdec_device ? nvdec::open_decoder(*mode_.nvdec_device, *index_)
-                                : open_software_decoder(*index_, mode_.threads);
+                                : open_software_decoder(*index_, mode_.threads, true_entry);
   ++stats_->runs;
 }
 
@@ -96,6 +97,10 @@ void Cursor::feed(DecodePos pos) {
   if (mode_.nvdec_device) ++stats_->nvdec_frames;
   const bool expendable = leading || (useless && unneeded && !packet.completes_previous) ||
                           (packet.hidden && !info.shown && uses_nal_units(index_->codec));
+  // Only libavcodec's H.264 decoder can tell a slice that was cut short from a padded one.
+  if (info.zeroed && !expendable && (mode_.nvdec_device || index_->codec == Codec::kHevc)) {
+    throw DecodeFailure("a slice ends in zeros");
+  }
   decoder_->send({*unit, pos, info.shown, expendable}, *this);
 }
 

@@ -55,8 +55,10 @@ class Decoder {
   virtual void verify(Stats& stats) = 0;
 };
 
-/// libavcodec, with frame threads if `threads` is above 1.
-std::unique_ptr<Decoder> open_software_decoder(const VideoIndex& index, int threads);
+/// libavcodec, with frame threads if `threads` is above 1. `true_entry` says that the first unit
+/// will be a PacketInfo::entry; otherwise the decoder withholds pictures until it has recovered.
+std::unique_ptr<Decoder> open_software_decoder(const VideoIndex& index, int threads,
+                                               bool true_entry);
 
 namespace nvdec {
 

@@ -23,7 +23,7 @@ struct Session {
           unopened.thread_count = threads;
           if (uses_nal_units(index.codec)) use_recycled_frames(unopened);
           if (index.codec != Codec::kH264) {
-            unopened.err_recognition = AV_EF_EXPLODE;
+            unopened.err_recognition = AV_EF_EXPLODE | AV_EF_CRCCHECK;
             return;
           }
           // H.264 would also explode on harmless things, such as an odd SEI or the start of an
@@ -37,7 +37,8 @@ struct Session {
   bool fits(const VideoIndex& index, int thread_count) const {
     if (threads != thread_count) return false;
     return parameters == index.parameters ||
-           (!parameter_sets.empty() && parameter_sets == index.parameter_sets.front() &&
+           (uses_nal_units(index.codec) && !parameter_sets.empty() &&
+            parameter_sets == index.parameter_sets.front() &&
             reorder_depth >= index.reorder_depth && index.format.chroma_shift_x > 0);
   }
 
@@ -57,12 +58,17 @@ struct IdleSessions : Pool<Session> {
 
 class SoftwareDecoder final : public Decoder {
  public:
-  SoftwareDecoder(const VideoIndex& index, int threads)
+  SoftwareDecoder(const VideoIndex& index, int threads, bool true_entry)
       : index_(index),
         session_(per_process<IdleSessions>().take(
             [&](auto& idle) { return idle.fits(index, threads); })),
         created_(session_ == nullptr) {
     if (created_) session_ = std::make_unique<Session>(index, threads);
+    // When drained soon after the keyframe of an open GOP, FFmpeg 5 has not yet noticed that it
+    // recovered, and would withhold good pictures.
+    int& flags = session_->context->flags;
+    flags = true_entry && index.codec == Codec::kH264 ? flags | AV_CODEC_FLAG_OUTPUT_CORRUPT
+                                                      : flags & ~AV_CODEC_FLAG_OUTPUT_CORRUPT;
   }
 
   ~SoftwareDecoder() override {
@@ -81,9 +87,9 @@ class SoftwareDecoder final : public Decoder {
     if (unit.expendable) expendable_.push_back(unit.pos);
     {
       const libav::Log::Capture capture(session_->log);
-      int status = libav::send_unit(*session_->context, unit.bytes, unit.pos);
+      int status = libav::send_unit(*session_->context, index_, unit.pos, unit.bytes);
       while (status == AVERROR(EAGAIN) && receive(false)) {
-        status = libav::send_unit(*session_->context, unit.bytes, unit.pos);
+        status = libav::send_unit(*session_->context, index_, unit.pos, unit.bytes);
       }
       check(status, unit.expendable);
       // A decoder may put off its work, and so its errors, until a picture is asked for.
@@ -166,8 +172,9 @@ class SoftwareDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_software_decoder(const VideoIndex& index, int threads) {
-  return std::make_unique<SoftwareDecoder>(index, threads);
+std::unique_ptr<Decoder> open_software_decoder(const VideoIndex& index, int threads,
+                                               bool true_entry) {
+  return std::make_unique<SoftwareDecoder>(index, threads, true_entry);
 }
 
 }  // namespace frameloom

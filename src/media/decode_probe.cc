@@ -58,7 +58,7 @@ DecodeProbe probe_by_decoding(const VideoIndex& index, DecodePos end, Cancel& ca
     if (index.packet(pos).size == 0) continue;
     inspector.inspect(reader->get(pos, cancel));
     const auto unit = inspector.elementary_unit(index.parameter_sets_due(pos, first));
-    if (unit) libav::send_unit(*context, *unit, pos);
+    if (unit) libav::send_unit(*context, index, pos, *unit);
     collect(*context, index, probe);
   }
   avcodec_send_packet(context.get(), nullptr);

@@ -70,7 +70,8 @@ class PacketScan {
     if (flagged_key && !packet.sync && !started_) packet.sync = starts_inexactly_ = true;
     started_ |= packet.sync;
     packet.hidden = !info.shown || (read.flags & AV_PKT_FLAG_DISCARD) != 0;
-    if (uses_nal_units(index_.codec)) packet.parameter_sets = follow_parameter_sets(read, packet);
+    packet.parameter_sets =
+        uses_nal_units(index_.codec) ? follow_parameter_sets(read, packet) : follow_palette(read);
     index_.packets.push_back(packet);
     index_.demux_keys.push_back({hash_packet(payload), read.dts});
     stamps_.push_back({read.pts, read.dts, read.duration, (read.flags & AV_PKT_FLAG_CORRUPT) != 0});
@@ -105,6 +106,13 @@ class PacketScan {
     // Between keyframes the packets carry their own changes.
     const bool may_start = packet.sync || record != nullptr || index_.packets.empty();
     return may_start ? history_.current() : index_.packets.back().parameter_sets;
+  }
+
+  std::uint16_t follow_palette(const AVPacket& read) {
+    std::size_t size = 0;
+    const std::uint8_t* palette = av_packet_get_side_data(&read, AV_PKT_DATA_PALETTE, &size);
+    if (palette != nullptr) return history_.entry_for({palette, palette + size});
+    return index_.packets.empty() ? 0 : index_.packets.back().parameter_sets;
   }
 
   libav::Demuxer& demuxer_;

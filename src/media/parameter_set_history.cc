@@ -51,13 +51,17 @@ void ParameterSetHistory::update(std::span<const ByteView> units) {
 std::uint16_t ParameterSetHistory::current() {
   Bytes joined;
   for (const Bytes& unit : units_) append_with_start_code(unit, joined);
-  if (const auto known = entries_.find(joined); known != entries_.end()) return known->second;
+  return entry_for(std::move(joined));
+}
+
+std::uint16_t ParameterSetHistory::entry_for(Bytes state) {
+  if (const auto known = entries_.find(state); known != entries_.end()) return known->second;
   if (entries_.size() == kMostStates) {
     throw MediaError(index_.name(), "the track is over the limit of 4096 codec configurations");
   }
   const auto entry = static_cast<std::uint16_t>(index_.parameter_sets.size());
-  index_.parameter_sets.push_back(joined);
-  entries_.emplace(std::move(joined), entry);
+  index_.parameter_sets.push_back(state);
+  entries_.emplace(std::move(state), entry);
   return entry;
 }
 

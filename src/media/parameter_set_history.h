@@ -21,6 +21,8 @@ class ParameterSetHistory {
   void update(ByteView with_start_codes);
   /// The entry of VideoIndex::parameter_sets for the present state.
   std::uint16_t current();
+  /// The entry for any state, such as a palette.
+  std::uint16_t entry_for(Bytes state);
 
  private:
   VideoIndex& index_;

@@ -63,7 +63,8 @@ struct VideoIndex {
   Codec codec = Codec::kOther;
   std::shared_ptr<const AVCodecParameters> parameters;
   int nal_length_size = 0;
-  /// H.264 and HEVC parameter sets with start codes; one empty entry for other codecs.
+  /// The states that packets rely on: H.264 and HEVC parameter sets with start codes, or the
+  /// palettes that a container keeps for Codec::kOther. An entry may be empty.
   std::vector<Bytes> parameter_sets{Bytes()};
 
   /// Of the first picture, in stored orientation.

@@ -58,10 +58,10 @@ Explanation explain_epoch(LoaderState& state, std::uint64_t epoch) {
   Cancel cancel(output.interrupt);
   BatchPlanner planner(state, epoch, cancel);
   PlannedBatch before;
- while (auto batch = planner.next()) {
+  while (auto batch = planner.next()) {
     plan.skipped.insert(plan.skipped.end(), batch->skipped.begin(), batch->skipped.end());
     if (!batch->requests.empty()) add_batch(*batch, before, output, plan);
- before = std::move(*batch);
+    before = std::move(*batch);
   }
   return plan;
 }

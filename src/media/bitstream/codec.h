@@ -39,6 +39,8 @@ struct PacketInfo {
   bool shown = true;
   /// HEVC: a leading picture that needs pictures from before its entry point.
   bool needs_earlier = false;
+  /// A slice ends in a run of zeros, as the standards forbid and a half-written file has.
+  bool zeroed = false;
   /// H.264: it has B slices.
   bool bidirectional = false;
 };

@@ -27,6 +27,11 @@ bool recovers_at_once(ByteView unit) {
   return false;
 }
 
+bool ends_in_zeros(ByteView unit) {
+  constexpr std::size_t kRun = 16;
+  return unit.size() > kRun && std::ranges::count(unit.last(kRun), 0) == kRun;
+}
+
 enum class SliceType : std::uint8_t { kP, kB, kI };
 
 SliceType h264_slice_type(ByteView unit) {
@@ -49,6 +54,7 @@ PacketInfo inspect_h264(std::span<const ByteView> units) {
       if (!info.shown) info.entry = type == 5 || (recovery_point && slice == SliceType::kI);
       info.shown = true;
       info.reference |= (unit[0] & 0x60) != 0;
+      info.zeroed |= ends_in_zeros(unit);
       info.bidirectional |= slice == SliceType::kB;
     }
     if (type == 6) recovery_point |= recovers_at_once(unit);
@@ -73,6 +79,7 @@ PacketInfo inspect_hevc(std::span<const ByteView> units) {
     }
     info.shown = true;
     info.layer = std::min(info.layer, layer);
+    info.zeroed |= ends_in_zeros(unit);
     info.reference |= type > 8 || type % 2 == 1;
   }
   info.reference |= !info.shown;

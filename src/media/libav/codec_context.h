@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "media/libav/libav.h"
@@ -14,7 +15,7 @@ Owned<AVCodecContext> open_decoder(const VideoIndex& index, Log& log,
                                    const std::function<void(AVCodecContext&)>& configure);
 
 /// Sends a copy of `unit`, whose picture will carry `pos` as its pts. Returns FFmpeg's status.
-int send_unit(AVCodecContext& context, ByteView unit, DecodePos pos);
+int send_unit(AVCodecContext& context, const VideoIndex& index, DecodePos pos, ByteView unit);
 
 /// Replaces the extra data of AVCodecParameters or an AVCodecContext.
 template <class Holder>

@@ -1,0 +1,71 @@
+// The library as a C++ program uses it.
+#include <cstdlib>
+#include <cstring>
+
+#include "frameloom/frameloom.h"
+#include "street_video.h"
+
+namespace frameloom {
+namespace {
+
+using Interface = StreetVideo;
+
+double mean_error(const std::uint8_t* pixels, const cli::Image& image) {
+  double sum = 0;
+  for (const cli::Rgb& pixel : image.pixels) {
+    for (const std::uint8_t channel : pixel) sum += std::abs(*pixels++ - channel);
+  }
+  return sum / 3 / static_cast<double>(image.pixels.size());
+}
+
+TEST_F(Interface, ReadsThePictureThatWasPainted) {
+  const Video video(path);
+  ASSERT_EQ(video.info().frames, kFrames);
+  const Frames frames =
+      video.read(video.indices_at(std::array{2.35}), {}, {.layout = ChannelOrder::kLast});
+  ASSERT_EQ(frames.data.shape, (std::vector<std::int64_t>{1, 360, 640, 3}));
+  const auto error = [&](int frame) {
+    return mean_error(frames.data.data<std::uint8_t>(), painted(frame));
+  };
+  EXPECT_LT(error(23), 4);
+  EXPECT_LT(error(23) + 1, std::min(error(22), error(24)));
+  EXPECT_THROW(video.read(std::array<std::int64_t, 1>{kFrames}), std::out_of_range);
+  EXPECT_THROW(Video(path + ".missing"), IoError);
+}
+
+class VectorBuffer final : public Buffer {
+ public:
+  explicit VectorBuffer(std::size_t size) : bytes_(size) {}
+  void* data() override { return bytes_.data(); }
+
+ private:
+  std::vector<std::uint8_t> bytes_;
+};
+
+TEST_F(Interface, LoaderFillsTheCallersBuffersAndNoMoreThanItsPrefetch) {
+  int allocated = 0;
+  const Allocator allocator = [&](const TensorSpec& spec) {
+    ++allocated;
+    return std::make_shared<VectorBuffer>(spec.bytes());
+  };
+  const Transform transform{.steps = {Resize{{32, 32}}}, .normalize = Normalize::named("imagenet")};
+  const Loader loader =
+      scan(std::vector(20, path))
+          .sample({.clip = 1, .fps = 4})
+          .transform(transform)
+          .to_tensor({.batch = 2, .output = {.allocator = allocator}, .prefetch = 3});
+  const Video video(path);
+  int batches = 0;
+  for (Epoch epoch = loader.epoch(); const auto batch = epoch.next();) {
+    EXPECT_LE(allocated, ++batches + 3);
+    ASSERT_EQ(batch->data.shape, (std::vector<std::int64_t>{2, 4, 3, 32, 32}));
+    EXPECT_NE(dynamic_cast<VectorBuffer*>(batch->data.buffer.get()), nullptr);
+    const Frames alone = video.read(batch->indices, transform);
+    EXPECT_EQ(std::memcmp(alone.data.data<float>(), batch->data.data<float>(), alone.data.bytes()),
+              0);
+  }
+  EXPECT_EQ(batches, loader.size());
+}
+
+}  // namespace
+}  // namespace frameloom

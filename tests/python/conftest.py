@@ -1,0 +1,49 @@
+import functools
+import hashlib
+
+import pytest
+
+import frameloom as fl
+from footage import SHARED, ffmpeg, pattern
+
+
+@functools.cache
+def why_no_gpu():
+    try:
+        fl.scan([]).to_dlpack(device="cuda")
+    except fl.DeviceError as error:
+        return str(error)
+    return None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and why_no_gpu():
+        pytest.skip(why_no_gpu())
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def encode(tmp_path_factory):
+    """Encodes FFmpeg's test pattern, once for each set of arguments."""
+    folder = tmp_path_factory.mktemp("videos")
+
+    @functools.cache
+    def encoded(options="", suffix="mp4", frames=50, size=(160, 192), rate=25):
+        name = hashlib.sha1(repr((options, frames, size, rate)).encode()).hexdigest()[:10]
+        path = folder / f"{name}.{suffix}"
+        ffmpeg(*pattern(size, rate), "-frames:v", frames, *options.split(), path)
+        return path
+
+    return encoded
+
+
+@pytest.fixture(scope="session")
+def real_footage():
+    paths = sorted((SHARED / "media" / "footage").glob("*.mp4"))
+    if not paths:
+        pytest.skip("the real footage is not beside the checkout")
+    return paths

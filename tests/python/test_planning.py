@@ -1,0 +1,99 @@
+"""What is read and decoded, as `stats` and `explain()` report it."""
+
+import json
+
+import numpy as np
+import pytest
+
+import frameloom as fl
+from footage import AV1, VP9, largest_gap, packets, x264, x265
+
+# Decode order is I0, then P4 B2 b1 b3, P8 B6 b5 b7 and so on; only b is no reference.
+LONG_GOP = x264(gop=100)
+
+
+def test_only_the_references_of_a_frame_are_decoded(encode, device):
+    path = encode(LONG_GOP, frames=200)
+    stats = fl.Video(path).read([141], device=device).stats
+    assert (stats.frames_decoded, stats.frames_dropped, stats.runs) == (1 + 11 * 2 + 1, 20, 1)
+    assert stats.bytes_read == sum(size for _, size in packets(path)[100:144])
+    assert stats.requests == 1
+    assert stats.decoder == ("nvdec" if device == "cuda" else "libavcodec")
+    assert stats.fallback is None
+
+
+@pytest.mark.parametrize(
+    ("options", "drops"),
+    [(x265(gop=50), True), (x265("temporal-layers=1", gop=50), True), (AV1, True), (VP9, False)],
+)
+def test_dropping_follows_the_codec(options, drops, encode, device):
+    stats = fl.Video(encode(options)).read([23], device=device).stats
+    assert (stats.frames_dropped > 0, stats.runs) == (drops, 1)
+
+
+def test_frame_after_frame_does_not_restart_the_gop(encode, device):
+    for first in (0, 30, 75):
+        video = fl.Video(encode(LONG_GOP, frames=200))
+        reads = [video.read([i], device=device).stats for i in range(first, 200)]
+        assert sum(stats.runs for stats in reads) <= 2
+        assert sum(stats.frames_decoded for stats in reads) <= 202
+
+
+def test_chunk_after_chunk_does_not_either(encode, device):
+    video = fl.Video(encode(LONG_GOP, frames=200))
+    reads = [video.read(range(i, i + 8), device=device).stats for i in range(0, 200, 8)]
+    assert sum(stats.frames_decoded for stats in reads) <= 210
+
+
+def test_batch_after_batch_does_not_either(encode, device):
+    path = encode(LONG_GOP, frames=200)
+    loader = fl.scan(path).to_tensor(batch=7, device=device)
+    frames = np.concatenate([batch.data.cpu() for batch in loader])
+    assert largest_gap(frames, fl.Video(path).read().data) <= 1
+    assert loader.stats.frames_decoded <= 210
+    assert loader.explain().to_dict().runs == loader.stats.runs == 2
+
+
+@pytest.mark.parametrize("options", [x264(gop=80), x264("open-gop=1", gop=80), x265(gop=80)])
+def test_a_long_request_is_split_by_gop(options, encode, device):
+    stats = fl.Video(encode(options, frames=240)).read(resize=(8, 8), device=device).stats
+    assert stats.runs == 3
+    assert stats.frames_decoded <= 240 + 2 * 2
+
+
+def test_samples_of_a_batch_share_their_closures(encode, device):
+    path = encode(LONG_GOP, frames=200)
+    query = fl.scan([path] * 3).sample(indices=[[20], [60], [40]])
+    (batch,) = query.to_tensor(batch=3, device=device)
+    alone = fl.Video(path).read([60], device=device).stats
+    assert (batch.stats.frames_decoded, batch.stats.runs) == (alone.frames_decoded, 1)
+    plan = query.explain(batch=3).to_dict()
+    assert (plan.packets, plan.packets_unmerged) == (58, 18 + 58 + 38)
+
+
+def test_explain_foretells_the_stats(encode, tmp_path):
+    query = fl.scan([encode(x264()), encode(LONG_GOP, frames=200)]).sample(clip="1s", fps=5)
+    loader = query.transform(resize=(32, 32)).to_numpy(batch=2, seed=3)
+    explanation = loader.explain()
+    plan = explanation.to_dict()
+    (batch,) = loader
+    stats = batch.stats
+    assert plan.shape == list(batch.data.shape)
+    assert plan.packets == stats.frames_decoded + stats.frames_dropped
+    assert (plan.bytes, plan.requests, plan.runs) == (stats.bytes_read, stats.requests, stats.runs)
+    assert f"at most {plan.packets} packets" in str(explanation)
+    explanation.save(tmp_path / "plan.json")
+    explanation.save(tmp_path / "plan.txt")
+    assert json.loads((tmp_path / "plan.json").read_text()) == plan
+    assert (tmp_path / "plan.txt").read_text() == str(explanation)
+    with pytest.raises(fl.Error, match="cannot write"):
+        explanation.save(tmp_path / "missing" / "plan.txt")
+
+
+def test_an_mp4_index_needs_none_of_the_packets(encode):
+    path = encode(x264())
+    blanked = bytearray(path.read_bytes())
+    for offset, size in packets(path):
+        blanked[offset : offset + size] = bytes(size)
+    assert np.array_equal(fl.Video(blanked).times, fl.Video(path).times)
+    assert fl.Video(blanked).info | {"source": str(path)} == fl.Video(path).info
