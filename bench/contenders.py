@@ -2,6 +2,8 @@
 
 import subprocess
 import time
+from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +25,7 @@ def _wait_for(device: str) -> None:
         torch.cuda.synchronize(device)
 
 
-def frameloom_loader(requests: list[Request], device: str, threads: int | None) -> fl.Loader:
+def frameloom_loader(requests: list[Request], device: str, decoder: str = "auto") -> fl.Loader:
     query = fl.scan([request.path for request in requests])
     if len(requests[0].frames) > 1:
         starts = [request.frames[0] / FPS for request in requests]
@@ -31,14 +33,14 @@ def frameloom_loader(requests: list[Request], device: str, threads: int | None) 
     else:
         query = query.sample(indices=[request.frames for request in requests])
     query = query.transform(resize=SIZE, normalize="imagenet")
-    return query.to_tensor(batch=BATCH, device=device, dtype="float16", threads=threads)
+    return query.to_tensor(batch=BATCH, device=device, dtype="float16", decoder=decoder)
 
 
-def time_frameloom(requests: list[Request], device: str, threads: int | None) -> float:
+def time_frameloom(requests: list[Request], device: str, decoder: str = "auto") -> float:
     """From the paths to the last batch, so every file is opened and indexed in the time."""
     start = time.perf_counter()
     served = []
-    for batch in frameloom_loader(requests, device, threads):
+    for batch in frameloom_loader(requests, device, decoder):
         served += batch.indices.tolist()
         if batch.stats.fallback:
             raise RuntimeError(f"NVDEC was not used: {batch.stats.fallback}")
@@ -73,7 +75,7 @@ class TorchCodec:
         decoder = VideoDecoder(
             request.path,
             device=device,
-            seek_mode=self.seek_mode,  # type: ignore[arg-type, unused-ignore]
+            seek_mode=self.seek_mode,
             num_ffmpeg_threads=self.ffmpeg_threads,
             transforms=[Resize(SIZE)] if self.resize == "decoder" else None,
         )
@@ -82,7 +84,7 @@ class TorchCodec:
             frames = functional.resize(frames.to(getattr(torch, self.resize)), SIZE, antialias=True)
         scaled_mean, scaled_std = [255 * m for m in MEAN], [255 * s for s in STD]
         frames = frames.to(torch.float32, memory_format=torch.contiguous_format)
-        return functional.normalize(frames, scaled_mean, scaled_std, inplace=True).half()
+        return functional.normalize(frames, scaled_mean, scaled_std, inplace=True)
 
     def time(self, requests: list[Request], device: str, streams: list[Any]) -> float:
         """On a GPU each thread takes one of `streams`, which keep torch's caches warm."""
@@ -92,9 +94,21 @@ class TorchCodec:
             if free:
                 torch.cuda.set_stream(free.pop())
 
+        def fill(row: torch.Tensor, request: Request) -> None:
+            row.copy_(self.load(request, device))
+
         start = time.perf_counter()
         with ThreadPoolExecutor(self.threads, initializer=take_stream) as pool:
-            for _ in pool.map(lambda request: self.load(request, device), requests):
-                pass
+            # Two batches are queued, as in Frameloom, so that no thread idles between them.
+            queued: deque[tuple[torch.Tensor, Iterator[None]]] = deque()
+            for first in range(0, len(requests), BATCH):
+                part = requests[first : first + BATCH]
+                shape = (len(part), len(part[0].frames), 3, *SIZE)
+                batch = torch.empty(shape, dtype=torch.float16, device=device)
+                queued.append((batch, pool.map(fill, batch, part)))
+                if len(queued) > 2:
+                    list(queued.popleft()[1])
+            for _, filling in queued:
+                list(filling)
         _wait_for(device)
         return time.perf_counter() - start

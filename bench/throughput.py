@@ -40,7 +40,7 @@ def tune(time: Callable[[TorchCodec], float], device: str, cores: int) -> TorchC
 
 
 def check_same_pixels(peer: TorchCodec, request: Request, device: str) -> None:
-    ours = next(iter(frameloom_loader([request], device, None))).data[0]
+    ours = next(iter(frameloom_loader([request], device))).data[0]
     # Normalized values: a level is about 0.017, and neighbouring frames differ by more than this.
     if (gap := (ours - peer.load(request, device)).float().abs().mean()) > 0.03:
         raise RuntimeError(f"the two results differ by {gap:.3f} on average")
@@ -53,16 +53,19 @@ def measure(workload: Workload, options: argparse.Namespace, links: Path) -> dic
     count = round(options.seconds * (workload.per_core * cores if on_cpu else workload.per_gpu))
     requests = workload.requests(video, count, links)
     trial = requests[: max(2 * cores if on_cpu else 3 * GPU_THREADS, count // 6)]
-    threads = cores if on_cpu else None
+    threads = cores if on_cpu else GPU_THREADS
     timers = {
-        "frameloom": lambda: time_frameloom(requests, device, threads),
-        "limit": lambda: time_limit(options.limit, requests, device, threads or GPU_THREADS),
+        "frameloom": lambda: time_frameloom(requests, device),
+        "limit": lambda: time_limit(options.limit, requests, device, threads),
     }
     result: dict[str, Any] = {"workload": workload.name, "requests": count}
-    time_frameloom(trial, device, threads)
+    time_frameloom(trial, device)
+    if not on_cpu:
+        time_frameloom(trial, device, "hybrid")
+        timers["hybrid"] = lambda: time_frameloom(requests, device, "hybrid")
     if not options.no_peer:
-        streams = [] if on_cpu else [torch.cuda.Stream(device) for _ in range(21)]  # type: ignore[no-untyped-call]
-        TorchCodec(threads or len(streams)).time(trial, device, streams)
+        streams = [] if on_cpu else [torch.cuda.Stream(device) for _ in range(21)]
+        TorchCodec(max(threads, len(streams))).time(trial, device, streams)
         peer = tune(lambda setting: setting.time(trial, device, streams), device, cores)
         check_same_pixels(peer, requests[0], device)
         timers["torchcodec"] = lambda: peer.time(requests, device, streams)
@@ -80,6 +83,8 @@ def print_row(result: dict[str, Any]) -> None:
     if peer := result.get("torchcodec"):
         settings = "/".join(map(str, result["torchcodec_settings"].values()))
         row += f"  torchcodec {peer:7.2f} ({ours / peer:.2f}x)  {settings}"
+    if hybrid := result.get("hybrid"):
+        row += f"  hybrid {hybrid:7.2f}" + (f" ({hybrid / peer:.2f}x)" if peer else "")
     print(row, flush=True)
 
 

@@ -18,6 +18,7 @@ ChannelOrder parse_channel_order(std::string_view name);
 enum class DecoderChoice : std::uint8_t {
   kAuto,      ///< NVDEC for what it can take, libavcodec for the rest.
   kSoftware,  ///< libavcodec, with the planes uploaded.
+  kHybrid,    ///< As kAuto, but while NVDEC is busy the CPU cores decode too.
 };
 DecoderChoice parse_decoder_choice(std::string_view name);
 

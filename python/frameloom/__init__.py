@@ -1,6 +1,6 @@
 """Compressed video to model-ready tensors."""
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arrays import DLPackTensor
 from frameloom.errors import DeviceError, Error, IoError, MediaError, ShapeError
 from frameloom.loader import Batch, Explanation, Loader, Skipped

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from frameloom import _core
+import frameloom._core as _core
 
 
 def main() -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frameloom import _core
+import frameloom._core as _core
 
 Duration = float | str
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arguments import text, whole
 from frameloom.errors import DeviceError
 

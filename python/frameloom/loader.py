@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arguments import seed_bits
 from frameloom.arrays import Delivery
 from frameloom.record import Record

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict, Unpack
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arguments import (
     Duration,
     frame_numbers,
@@ -124,7 +124,8 @@ class Query:
         or "float32", and `layout` "channels_first" or "channels_last". `seed` decides the
         `shuffle` and every random choice; `threads` changes no result. `prefetch` bounds the
         batches in the making. `on_error="skip"` leaves out the samples that cannot be read, and
-        lists them in `skipped`. `decoder="software"` keeps NVDEC unused.
+        lists them in `skipped`. On a GPU, `decoder="hybrid"` adds the CPU cores to NVDEC, and
+        "software" uses them alone.
         """
         return self._loader("torch", batch, **options)
 

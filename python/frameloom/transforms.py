@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arguments import is_scalar, real, seed_bits, text, whole
 
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from frameloom import _core
+import frameloom._core as _core
 from frameloom.arguments import Duration, frame_numbers, frame_times, seconds, whole
 from frameloom.arrays import Delivery
 from frameloom.record import Record

@@ -65,4 +65,17 @@ std::shared_ptr<HostBlock> recycled_block(std::size_t size) {
           }};
 }
 
+std::shared_ptr<HostBlock> BlockRecycler::block(std::size_t size) const {
+  if (size <= kIdleBudget) return recycled_block(size);
+  auto block =
+      spare_->take([&](auto& idle) { return idle.size() >= size && idle.size() <= 2 * size; });
+  if (!block) block = std::make_unique<HostBlock>(size);
+  return {block.release(),
+          [weak = std::weak_ptr(spare_), generation = fork_generation()](HostBlock* released) {
+            std::unique_ptr<HostBlock> owned(released);
+            const auto spare = weak.lock();
+            if (spare && generation == fork_generation()) spare->put(std::move(owned), 1);
+          }};
+}
+
 }  // namespace frameloom

@@ -13,8 +13,10 @@ ChannelOrder parse_channel_order(std::string_view name) {
 }
 
 DecoderChoice parse_decoder_choice(std::string_view name) {
-  return value_named<DecoderChoice>(
-      {{"auto", DecoderChoice::kAuto}, {"software", DecoderChoice::kSoftware}}, "decoder", name);
+  return value_named<DecoderChoice>({{"auto", DecoderChoice::kAuto},
+                                     {"software", DecoderChoice::kSoftware},
+                                     {"hybrid", DecoderChoice::kHybrid}},
+                                    "decoder", name);
 }
 
 Stats& Stats::operator+=(const Stats& other) {

@@ -28,6 +28,8 @@ struct Picture {
   DecodePos content;
 };
 
+constexpr const char* kUnpaired = "packets and pictures do not pair up";
+
 int even(unsigned length) { return static_cast<int>(length + length % 2); }
 
 class NvdecDecoder final : public Decoder {
@@ -49,16 +51,16 @@ class NvdecDecoder final : public Decoder {
 
   void send(const CodedUnit& unit, PictureSink& sink) override {
     unit_ = &unit;
-    decoded_unit_ = false;
+    decoded_unit_ = shown_unit_ = false;
     CUVIDSOURCEDATAPACKET packet{};
     packet.payload = unit.bytes.data();
     packet.payload_size = unit.bytes.size();
-    packet.timestamp = unit.pos.value;
-    if (unit.shown) packet.flags = reorders() ? CUVID_PKT_ENDOFPICTURE : CUVID_PKT_TIMESTAMP;
+    if (unit.shown && reorders()) packet.flags = CUVID_PKT_ENDOFPICTURE;
     parse(packet, sink);
     // The parser steps over a picture that it cannot read, though later ones may refer to it.
     if (reorders() && !decoded_unit_ && !unit.expendable)
       throw DecodeFailure("a picture's header is damaged");
+    if (!reorders() && shown_unit_ != unit.shown) throw DecodeFailure(kUnpaired);
   }
 
   void resume(PictureSink& sink) override {
@@ -88,8 +90,9 @@ class NvdecDecoder final : public Decoder {
   }
 
  private:
-  /// The parser deals out timestamps in ascending order, which would mislabel reordered pictures
-  /// after any that it drops. Those are known by their surface instead.
+  /// The parser's timestamps go astray when it drops or hides a picture, so none are used.
+  /// Reordered pictures are known by their surface; VP8's and VP9's are shown while their packet is
+  /// parsed.
   bool reorders() const { return uses_nal_units(index_.codec); }
 
   template <class Argument, int (NvdecDecoder::*Handler)(Argument&)>
@@ -144,6 +147,9 @@ class NvdecDecoder final : public Decoder {
         .format = picture_format(header),
         .left = header.display_area.left,
         .top = header.display_area.top});
+    // The parser overlooks H.264's top crop, so its size counts only where the index confirms it.
+    if (next->format.size != index_.format.size)
+      throw DecodeFailure("the size changes, or the top is cropped");
     if (sequence_) sequence_->session->settle();
     // Pictures that are still due keep the old session alive; otherwise it can be leased again.
     sequence_ = nullptr;
@@ -163,25 +169,25 @@ class NvdecDecoder final : public Decoder {
   int on_decode(CUVIDPICPARAMS& picture) {
     check_surface(picture.CurrPicIdx);
     if (picture.field_pic_flag != 0) throw DecodeFailure("the stream has field pictures");
-    if (reorders() && (unit_ == nullptr || decoded_unit_))
-      throw DecodeFailure("packets and pictures do not pair up");
+    if (unit_ == nullptr || (reorders() && decoded_unit_)) throw DecodeFailure(kUnpaired);
     const auto& vp9 = picture.CodecSpecific.vp9;
     if (index_.codec == Codec::kVp9 &&
         Size{static_cast<int>(vp9.height), static_cast<int>(vp9.width)} != sequence_->format.size) {
       throw DecodeFailure("the size changes between keyframes");
     }
     decoded_unit_ = true;
-    sequence_->session->decode(picture, unit_ != nullptr && unit_->expendable);
-    sequence_->contents[picture.CurrPicIdx] = unit_ != nullptr ? unit_->pos : index_.end_pos();
+    sequence_->session->decode(picture, unit_->expendable);
+    sequence_->contents[picture.CurrPicIdx] = unit_->pos;
     return 1;
   }
 
   int on_display(CUVIDPARSERDISPINFO& picture) {
     check_surface(picture.picture_index);
     const DecodePos content = sequence_->contents[picture.picture_index];
-    const std::int64_t pos = reorders() ? content.value : picture.timestamp;
-    if (content.value < 0 || pos < 0 || pos >= index_.end_pos().value) return 1;
-    due_.push_back({sequence_, picture.picture_index, {static_cast<std::int32_t>(pos)}, content});
+    if (content.value < 0) return 1;
+    if (!reorders() && (unit_ == nullptr || std::exchange(shown_unit_, true)))
+      throw DecodeFailure(kUnpaired);
+    due_.push_back({sequence_, picture.picture_index, reorders() ? content : unit_->pos, content});
     resume(*sink_);
     return 1;
   }
@@ -198,6 +204,7 @@ class NvdecDecoder final : public Decoder {
   const CodedUnit* unit_ = nullptr;
   PictureSink* sink_ = nullptr;
   bool decoded_unit_ = false;
+  bool shown_unit_ = false;
 };
 
 }  // namespace

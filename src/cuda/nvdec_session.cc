@@ -129,11 +129,10 @@ void Session::settle(int surface) {
     if (report.decodeStatus == cuvidDecodeStatus_Success ||
         report.decodeStatus == cuvidDecodeStatus_Invalid)
       return;
-    if (report.decodeStatus != cuvidDecodeStatus_InProgress ||
-        std::chrono::steady_clock::now() > deadline) {
-      failed_ = true;
-      throw DecodeFailure("a picture is damaged");
-    }
+    const bool overdue = std::chrono::steady_clock::now() > deadline;
+    failed_ = overdue || report.decodeStatus != cuvidDecodeStatus_InProgress;
+    if (overdue) throw DecodeFailure("a picture was never finished");
+    if (failed_) throw DamagedPicture();
     std::this_thread::sleep_for(kStatusPoll);
   }
 }

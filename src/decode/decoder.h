@@ -17,6 +17,13 @@ class DecodeFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// NVDEC found a picture's data invalid. It notices damage in HEVC that libavcodec decodes without
+/// a word, so libavcodec's success would prove nothing.
+class DamagedPicture : public DecodeFailure {
+ public:
+  DamagedPicture() : DecodeFailure("NVDEC reports a damaged picture") {}
+};
+
 struct CodedUnit {
   /// From Inspector::elementary_unit.
   ByteView bytes;

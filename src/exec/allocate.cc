@@ -8,16 +8,16 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  explicit HostBuffer(std::size_t bytes) : block_(recycled_block(bytes)) {}
+  explicit HostBuffer(std::shared_ptr<HostBlock> block) : block_(std::move(block)) {}
   void* data() override { return block_->data(); }
 
  private:
   std::shared_ptr<HostBlock> block_;
 };
 
-std::shared_ptr<Buffer> own_memory(const TensorSpec& spec) {
+std::shared_ptr<Buffer> own_memory(const TensorSpec& spec, const BlockRecycler& host) {
   const Device device = spec.device;
-  if (device.kind == Device::kCpu) return std::make_shared<HostBuffer>(spec.bytes());
+  if (device.kind == Device::kCpu) return std::make_shared<HostBuffer>(host.block(spec.bytes()));
   const gpu::Scope scope(device.index);
   if (device.kind == Device::kPinned) return gpu::allocate_pinned(spec.bytes());
   return gpu::allocate(device.index, spec.bytes());
@@ -25,8 +25,8 @@ std::shared_ptr<Buffer> own_memory(const TensorSpec& spec) {
 
 }  // namespace
 
-Tensor allocate(TensorSpec spec, const Allocator& allocator) {
-  auto buffer = allocator ? allocator(spec) : own_memory(spec);
+Tensor allocate(TensorSpec spec, const Allocator& allocator, const BlockRecycler& host) {
+  auto buffer = allocator ? allocator(spec) : own_memory(spec, host);
   return {std::move(spec), std::move(buffer)};
 }
 

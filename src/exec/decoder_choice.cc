@@ -38,27 +38,27 @@ int worker_count(const Output& output) {
     sessions = kSessionsPerEngine * nvdec::engine_count(output.device.index);
   }
   if (output.threads > 0) return output.threads;
-  return std::max(sessions, std::min(usable_cores(), kMostDefaultWorkers));
+  const int cores = std::min(usable_cores(), kMostDefaultWorkers);
+  return output.decoder == DecoderChoice::kHybrid ? sessions + cores : std::max(sessions, cores);
 }
 
-NvdecTurn::NvdecTurn(int device, Cancel& cancel) : device_(device) {
+NvdecTurn take_nvdec_turn(int device, bool wait, Cancel& cancel) {
   const int most = kSessionsPerEngine * nvdec::engine_count(device);
   Turns& turns = per_process<Turns>();
+  const auto patience = Cancel::kPollInterval * (wait ? 1 : 0);
   for (;; cancel.check()) {
     std::unique_lock lock(turns.mutex);
-    if (turns.freed.wait_for(lock, Cancel::kPollInterval,
-                             [&] { return turns.taken[device] < most; })) {
+    if (turns.freed.wait_for(lock, patience, [&] { return turns.taken[device] < most; })) {
       ++turns.taken[device];
-      return;
+      break;
     }
+    if (!wait) return nullptr;
   }
-}
-
-NvdecTurn::~NvdecTurn() {
-  Turns& turns = per_process<Turns>();
-  const std::lock_guard lock(turns.mutex);
-  --turns.taken[device_];
-  turns.freed.notify_all();
+  return {&turns, [device](Turns* all) {
+            const std::lock_guard lock(all->mutex);
+            --all->taken[device];
+            all->freed.notify_all();
+          }};
 }
 
 }  // namespace frameloom

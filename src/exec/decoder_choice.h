@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/cancel.h"
@@ -21,15 +22,8 @@ int worker_count(const Output& output);
 
 /// The right to keep one NVDEC session busy. Each GPU has two for each engine: with fewer an engine
 /// idles while its session maps a picture, and more only take memory.
-class NvdecTurn {
- public:
-  NvdecTurn(int device, Cancel& cancel);
-  NvdecTurn(const NvdecTurn&) = delete;
-  NvdecTurn& operator=(const NvdecTurn&) = delete;
-  ~NvdecTurn();
-
- private:
-  int device_;
-};
+using NvdecTurn = std::shared_ptr<const void>;
+/// Null at once if all are taken and `wait` is false.
+NvdecTurn take_nvdec_turn(int device, bool wait, Cancel& cancel);
 
 }  // namespace frameloom

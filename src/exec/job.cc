@@ -26,19 +26,18 @@ struct Job::Worker {
     };
   }
 
-  /// Returns why it failed, or nothing.
-  std::optional<std::string> attempt(std::unique_ptr<Cursor> cursor, const Task& task) {
-    try {
-      std::optional<NvdecTurn> turn;
-      if (const auto device = cursor->mode().nvdec_device) turn.emplace(*device, cancel);
+  /// Decodes with an open cursor if there is one, and else or after its failure with a fresh one.
+  void decode(const Task& task, const DecodeMode& mode) {
+    const auto use = [&](std::unique_ptr<Cursor> cursor) {
       cursor->decode(task.run, task.stay_open, delivery, cancel, stats);
       if (task.stay_open) open_cursors::put(std::move(cursor));
-      cursor.reset();
-      return std::nullopt;
-    } catch (const std::exception& error) {
-      if (cancel.requested()) throw;
-      return error.what();
+    };
+    try {
+      if (auto open = open_cursors::take(task.run, mode.nvdec_device)) return use(std::move(open));
+    } catch (const DecodeFailure&) {
+      // NVDEC may have reused the surface of a picture that the cursor was holding.
     }
+    use(std::make_unique<Cursor>(task.run.index, mode));
   }
 
   Cancel& cancel;
@@ -54,43 +53,53 @@ Job::Job(std::vector<Request> requests, Destination destination, DecoderChoice d
       decoder_(decoder),
       failures_(requests_.size()) {}
 
-bool Job::try_quickly(Worker& worker, const Task& task) {
-  const Run& run = task.run;
-  // Returns why a fresh decoder failed, after an open one did or if there was none.
-  const auto failure_of = [&](const DecodeMode& mode) -> std::optional<std::string> {
-    auto open = open_cursors::take(run, mode.nvdec_device);
-    if (open && !worker.attempt(std::move(open), task)) return std::nullopt;
-    return worker.attempt(std::make_unique<Cursor>(run.index, mode), task);
-  };
-  const DecoderVerdict verdict = choose_decoder(*run.index, destination_.device(), decoder_);
+bool Job::try_nvdec(Worker& worker, const Task& task) {
+  const Device device = destination_.device();
+  const DecoderVerdict verdict = choose_decoder(*task.run.index, device, decoder_);
   worker.stats.fallback = verdict.fallback;
-  if (verdict.nvdec) {
-    const auto failure = failure_of({.nvdec_device = destination_.device().index});
-    if (!failure) return true;
-    worker.stats.fallback = "NVDEC gave up: " + *failure;
+  if (!verdict.nvdec) return false;
+  const NvdecTurn turn =
+      take_nvdec_turn(device.index, decoder_ != DecoderChoice::kHybrid, worker.cancel);
+  if (!turn) return false;
+  try {
+    worker.decode(task, {.nvdec_device = device.index});
+    return true;
+  } catch (const DamagedPicture&) {
+    decode_each_sample(worker, task.run, {.nvdec_device = device.index});
+    return true;
+  } catch (const std::exception& error) {
+    if (worker.cancel.requested()) throw;
+    worker.stats.fallback = std::string("NVDEC gave up: ") + error.what();
+    return false;
   }
-  return !failure_of({.threads = task.threads});
 }
 
-void Job::decode_each_sample(Worker& worker, const Run& run) {
+void Job::use_software(Worker& worker, const Task& task) {
+  try {
+    worker.decode(task, {.threads = task.threads});
+  } catch (const std::exception&) {
+    if (worker.cancel.requested()) throw;
+    decode_each_sample(worker, task.run, {.keep_all = true});
+  }
+}
+
+void Job::decode_each_sample(Worker& worker, const Run& run, const DecodeMode& mode) {
   std::map<std::int32_t, std::vector<Wanted>> by_sample;
   for (const Wanted& wanted : run.wanted) by_sample[wanted.sample].push_back(wanted);
   for (auto& [sample, wanted] : by_sample) {
+    FrameNumber last;
     try {
       for (const Run& own : closures(run.index, std::move(wanted))) {
-        try {
-          Cursor(run.index, {.keep_all = true})
-              .decode(own, false, worker.delivery, worker.cancel, worker.stats);
-        } catch (const DecodeFailure& failure) {
-          const FrameNumber frame = requests_[sample].frames[own.wanted.back().frame];
-          throw MediaError(run.index->name(),
-                           fmt::format("damaged video: cannot decode up to frame {} ({})",
-                                       frame.value, failure.what()));
-        }
+        last = requests_[sample].frames[own.wanted.back().frame];
+        Cursor(run.index, mode).decode(own, false, worker.delivery, worker.cancel, worker.stats);
       }
+    } catch (const DecodeFailure& failure) {
+      const auto cause =
+          fmt::format("damaged video: cannot decode frame {} ({})", last.value, failure.what());
+      fail(sample, std::make_exception_ptr(MediaError(run.index->name(), cause)));
     } catch (...) {
       if (worker.cancel.requested()) throw;
-      fail(sample);
+      fail(sample, std::current_exception());
     }
   }
 }
@@ -98,18 +107,18 @@ void Job::decode_each_sample(Worker& worker, const Run& run) {
 void Job::execute(const Task& task, Cancel& cancel) {
   try {
     Worker worker(*this, cancel);
-    if (!try_quickly(worker, task)) decode_each_sample(worker, task.run);
+    if (!try_nvdec(worker, task)) use_software(worker, task);
     const std::lock_guard lock(mutex_);
     stats_ += worker.stats;
   } catch (...) {
     if (cancel.requested()) throw;
-    for (const Wanted& wanted : task.run.wanted) fail(wanted.sample);
+    for (const Wanted& wanted : task.run.wanted) fail(wanted.sample, std::current_exception());
   }
 }
 
-void Job::fail(std::size_t sample) {
+void Job::fail(std::size_t sample, const std::exception_ptr& cause) {
   const std::lock_guard lock(mutex_);
-  if (!failures_[sample]) failures_[sample] = std::current_exception();
+  if (!failures_[sample]) failures_[sample] = cause;
 }
 
 std::exception_ptr Job::failure(std::size_t sample) const {

@@ -26,7 +26,7 @@ class Job {
   /// All requests have the same number of frames.
   Job(std::vector<Request> requests, Destination destination, DecoderChoice decoder);
 
-  /// Tries the quickest way first and the plainest last; only the plainest can fail a sample.
+  /// Tries the quickest way first and the plainest last, and records the samples that fail.
   /// Throws nothing but Cancelled and what the interrupt throws.
   void execute(const Task& task, Cancel& cancel);
 
@@ -38,9 +38,11 @@ class Job {
 
  private:
   struct Worker;
-  bool try_quickly(Worker& worker, const Task& task);
-  void decode_each_sample(Worker& worker, const Run& run);
-  void fail(std::size_t sample);
+  bool try_nvdec(Worker& worker, const Task& task);
+  void use_software(Worker& worker, const Task& task);
+  /// So that a sample fails only for damage in its own closure, whatever it was batched with.
+  void decode_each_sample(Worker& worker, const Run& run, const DecodeMode& mode);
+  void fail(std::size_t sample, const std::exception_ptr& cause);
 
   const std::vector<Request> requests_;
   const Destination destination_;

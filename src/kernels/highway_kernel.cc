@@ -24,7 +24,9 @@ class Kernel {
   Kernel(const SamplingPass& pass, const Surface& surface, void* frame, std::vector<float>& scratch)
       : pass_(pass),
         surface_(surface),
-        frame_(frame),
+        frame_(static_cast<std::uint8_t*>(frame)),
+        pixel_bytes_(static_cast<std::ptrdiff_t>(size_of(pass.dtype)) * pass.pixel_stride()),
+        packing_(pass),
         pack_(pass.layout == ChannelOrder::kLast ? pack_for<ChannelOrder::kLast>(pass.dtype)
                                                  : pack_for<ChannelOrder::kFirst>(pass.dtype)),
         filter_down_(surface.format.sample_bytes() == 1 ? filter_down<std::uint8_t>
@@ -55,9 +57,10 @@ class Kernel {
   /// compete for the same cache sets.
   static std::ptrdiff_t padded(int count) { return std::ptrdiff_t{(count / 16 + 3) | 1} * 16; }
 
-  /// Grey pictures read luma for all planes; their matrix ignores the other two.
-  float* filtered(int plane) const {
-    return filtered_ + (surface_.format.grey ? 0 : plane) * kLanes * output_pitch_;
+  /// A grey picture leaves the chroma planes with old, finite values, which its matrix ignores.
+  float* filtered(int plane) const { return filtered_ + plane * kLanes * output_pitch_; }
+  std::array<float*, 3> filtered_at(std::ptrdiff_t offset) const {
+    return {filtered(0) + offset, filtered(1) + offset, filtered(2) + offset};
   }
 
   void down(int plane, int row, float* to) const {
@@ -68,15 +71,15 @@ class Kernel {
   /// For passes that keep the columns as they are, such as full-size frames.
   void convert_row(int row) {
     const int width = pass_.x[0].count;
-    PixelSpan span{{filtered(0), filtered(1), filtered(2)}, std::ptrdiff_t{row} * width, width};
+    std::array<float*, 3> planes = filtered_at(0);
     for (int plane = 0; plane < surface_.format.plane_count(); ++plane) {
       const bool halved = plane > 0 && surface_.format.chroma_shift_x == 1;
       down(plane, row, halved ? rows_ : filtered(plane));
       if (!halved) continue;
       double_up(rows_, pass_.x[1].end - pass_.x[1].begin, filtered(plane));
-      span.planes[plane] += pass_.x[0].begin % 2;
+      planes[plane] += pass_.x[0].begin % 2;
     }
-    pack_(pass_, span, frame_);
+    emit(planes, std::ptrdiff_t{row} * width, width);
   }
 
   void convert_strip(int top) {
@@ -91,21 +94,23 @@ class Kernel {
     const std::ptrdiff_t height = std::min<std::ptrdiff_t>(kLanes, mapping.y.count - top);
     if (mapping.transpose) {
       for (std::ptrdiff_t x = 0; x < mapping.x.count; ++x)
-        emit(x * kLanes, x * mapping.y.count + top, height);
+        emit(filtered_at(x * kLanes), x * mapping.y.count + top, height);
     } else {
       for (std::ptrdiff_t y = 0; y < height; ++y)
-        emit(y * output_pitch_, (top + y) * mapping.x.count, mapping.x.count);
+        emit(filtered_at(y * output_pitch_), (top + y) * mapping.x.count, mapping.x.count);
     }
   }
 
-  void emit(std::ptrdiff_t from, std::ptrdiff_t first_pixel, std::ptrdiff_t count) {
-    pack_(pass_, {{filtered(0) + from, filtered(1) + from, filtered(2) + from}, first_pixel, count},
-          frame_);
+  void emit(const std::array<float*, 3>& planes, std::ptrdiff_t first_pixel, std::ptrdiff_t count) {
+    if (pass_.color.hdr != HdrCurve::kNone) tone_map_planes(pass_.color, planes, count);
+    pack_(packing_, planes, count, frame_ + first_pixel * pixel_bytes_);
   }
 
   const SamplingPass& pass_;
   const Surface& surface_;
-  void* frame_;
+  std::uint8_t* frame_;
+  std::ptrdiff_t pixel_bytes_;
+  Packing packing_;
   Pack pack_;
   decltype(&filter_down<std::uint8_t>) filter_down_;
   std::ptrdiff_t source_pitch_;

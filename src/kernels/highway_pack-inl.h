@@ -57,12 +57,53 @@ HWY_INLINE void tone_map(const ColorPipeline& color, const ToneTables& tables, V
   for (Vector& channel : rgb) channel = nearest(tables.srgb, hn::Sqrt(clamp_unit(channel * scale)));
 }
 
+/// Replaces `count` coded pixels, rounded up to whole vectors, by tone-mapped RGB from 0 to 1.
+inline void tone_map_planes(const ColorPipeline& color, const std::array<float*, 3>& planes,
+                            std::ptrdiff_t count) {
+  const Floats d;
+  const ToneTables& tables = ToneTables::get();
+  for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
+    Vector coded[3];
+    Vector rgb[3];
+    for (int c = 0; c < 3; ++c) coded[c] = hn::LoadU(d, planes[c] + x);
+    for (int c = 0; c < 3; ++c)
+      rgb[c] = clamp_unit(dot(color.to_rgb[c], coded, hn::Set(d, color.to_rgb[c][3])));
+    tone_map(color, tables, rgb);
+    for (int c = 0; c < 3; ++c) hn::StoreU(rgb[c], d, planes[c] + x);
+  }
+}
+
+/// The last stage as one affine map and a clamp, with the normalization folded into both.
+struct Packing {
+  explicit Packing(const SamplingPass& pass) : channel_stride(pass.channel_stride()) {
+    const ColorPipeline& color = pass.color;
+    for (int c = 0; c < 3; ++c) {
+      for (int i = 0; i < 4; ++i) {
+        const float identity = i == c ? 1 : 0;
+        matrix[c][i] =
+            color.scale[c] * (color.hdr == HdrCurve::kNone ? color.to_rgb[c][i] : identity);
+      }
+      matrix[c][3] += color.bias[c];
+      low[c] = color.bias[c];
+      high[c] = color.bias[c] + color.scale[c];
+    }
+  }
+
+  float matrix[3][4];
+  float low[3];
+  float high[3];
+  std::ptrdiff_t channel_stride;
+};
+
 /// The values as unsigned integers or floats of the output's width.
 template <DType kType>
 HWY_INLINE auto cast(Vector value) {
   const hn::Rebind<std::uint16_t, Floats> halves;
   if constexpr (kType == DType::kUint8) {
-    return hn::DemoteTo(hn::Rebind<std::uint8_t, Floats>(), hn::NearestInt(value));
+    // Adding 1.5 * 2^23 leaves the rounded value in the low bits, with no check for overflow.
+    const Vector shifter = hn::Set(Floats(), 0x1.8p23F);
+    const auto rounded = hn::BitCast(Ints(), value + shifter) - hn::BitCast(Ints(), shifter);
+    return hn::DemoteTo(hn::Rebind<std::uint8_t, Floats>(), rounded);
   } else if constexpr (kType == DType::kFloat16) {
     return hn::BitCast(halves, hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), value));
   } else if constexpr (kType == DType::kBfloat16) {
@@ -76,41 +117,30 @@ HWY_INLINE auto cast(Vector value) {
   }
 }
 
-/// Filtered planes for `count` neighbouring output pixels; each is readable to a whole vector.
-struct PixelSpan {
-  const float* planes[3];
-  std::ptrdiff_t first_pixel;
-  std::ptrdiff_t count;
-};
-
+/// Writes `count` neighbouring pixels from planes that are readable up to a whole vector.
 template <DType kType, ChannelOrder kOrder>
-void pack(const SamplingPass& pass, const PixelSpan& span, void* frame) {
+void pack(const Packing& shared, std::array<float*, 3> planes, std::ptrdiff_t count,
+          void* first_pixel) {
   using Cast = decltype(cast<kType>(Vector()));
   using Element = hn::TFromV<Cast>;
   const Floats d;
   const hn::Rebind<Element, Floats> elements;
   constexpr std::ptrdiff_t kPixelStride = kOrder == ChannelOrder::kLast ? 3 : 1;
-  // Copies, which the stores below cannot alias.
-  const ColorPipeline color = pass.color;
-  const PixelSpan pixels = span;
-  const std::ptrdiff_t channel_stride = pass.channel_stride();
-  const ToneTables* tables = color.hdr == HdrCurve::kNone ? nullptr : &ToneTables::get();
+  const Packing packing = shared;  // A copy, which the stores below cannot alias.
 
   const auto store = [&](std::ptrdiff_t x, Element * to, std::ptrdiff_t stride) HWY_ATTR
       __attribute__((always_inline)) {
-    Vector coded[3];
-    Vector rgb[3];
+    Vector values[3];
     Cast out[3];
     HWY_UNROLL(3)
-    for (int c = 0; c < 3; ++c) coded[c] = hn::LoadU(d, pixels.planes[c] + x);
-    HWY_UNROLL(3)
-    for (int c = 0; c < 3; ++c)
-      rgb[c] = clamp_unit(dot(color.to_rgb[c], coded, hn::Set(d, color.to_rgb[c][3])));
-    if (HWY_UNLIKELY(tables != nullptr)) tone_map(color, *tables, rgb);
+    for (int c = 0; c < 3; ++c) values[c] = hn::LoadU(d, planes[c] + x);
     HWY_UNROLL(3)
     for (int c = 0; c < 3; ++c) {
-      out[c] =
-          cast<kType>(hn::MulAdd(rgb[c], hn::Set(d, color.scale[c]), hn::Set(d, color.bias[c])));
+      Vector value = dot(packing.matrix[c], values, hn::Set(d, packing.matrix[c][3]));
+      // The cast to bytes saturates by itself.
+      if (kType != DType::kUint8)
+        value = hn::Clamp(value, hn::Set(d, packing.low[c]), hn::Set(d, packing.high[c]));
+      out[c] = cast<kType>(value);
     }
     if constexpr (kOrder == ChannelOrder::kLast) {
       hn::StoreInterleaved3(out[0], out[1], out[2], elements, to);
@@ -120,19 +150,19 @@ void pack(const SamplingPass& pass, const PixelSpan& span, void* frame) {
     }
   };
 
-  Element* to = static_cast<Element*>(frame) + pixels.first_pixel * kPixelStride;
+  Element* to = static_cast<Element*>(first_pixel);
   std::ptrdiff_t x = 0;
-  for (; x + kLanes <= pixels.count; x += kLanes) store(x, to + x * kPixelStride, channel_stride);
-  if (x == pixels.count) return;
+  for (; x + kLanes <= count; x += kLanes) store(x, to + x * kPixelStride, packing.channel_stride);
+  if (x == count) return;
   Element rest[3 * kLanes];
   store(x, rest, kLanes);
   for (int c = 0; c < 3 / kPixelStride; ++c) {
-    std::copy_n(rest + c * kLanes, (pixels.count - x) * kPixelStride,
-                to + x * kPixelStride + c * channel_stride);
+    std::copy_n(rest + c * kLanes, (count - x) * kPixelStride,
+                to + x * kPixelStride + c * packing.channel_stride);
   }
 }
 
-using Pack = void (*)(const SamplingPass&, const PixelSpan&, void*);
+using Pack = void (*)(const Packing&, std::array<float*, 3>, std::ptrdiff_t, void*);
 
 template <ChannelOrder kOrder>
 Pack pack_for(DType dtype) {

@@ -31,8 +31,8 @@ bool worth_joining(const Run& run, const Run& later) {
 }  // namespace
 
 std::span<const Wanted> Run::wanted_at(DecodePos pos) const {
-  const auto found = std::ranges::equal_range(wanted, pos, {}, &Wanted::pos);
-  return {found.begin(), found.end()};
+  return {std::ranges::lower_bound(wanted, pos, {}, &Wanted::pos),
+          std::ranges::upper_bound(wanted, pos, {}, &Wanted::pos)};
 }
 
 bool Run::continues(const Run& before) const {

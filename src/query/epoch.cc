@@ -98,7 +98,7 @@ void Epoch::Impl::admit() {
     lock.unlock();
     InFlight& admitted = in_flight_.emplace_back(InFlight{.skipped = std::move(batch.skipped)});
     if (batch.requests.empty()) continue;
-    admitted.data = allocate(batch.spec, output.allocator);
+    admitted.data = allocate(batch.spec, output.allocator, state_->host_memory);
     Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
     admitted.ticket = scheduler_->submit(
         std::make_unique<Job>(std::move(batch.requests), std::move(destination), output.decoder),

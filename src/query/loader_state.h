@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/host_memory.h"
 #include "frameloom/loader.h"
 #include "query/frame_picker.h"
 #include "query/items.h"
@@ -37,6 +38,7 @@ struct LoaderState {
   const FramePicker picker;
   const Transform transform;
   const LoaderOptions options;
+  const BlockRecycler host_memory{};
 
  private:
   std::mutex mutex_;

@@ -165,7 +165,7 @@ def test_raise_delivers_the_batches_before_the_bad_one(good, tmp_path):
 
 
 @pytest.mark.parametrize("options", [x264(), x264("slices=4")], ids=["h264", "slices"])
-def test_noise_that_ffmpeg_reports_is_refused(options, encode, tmp_path, device):
+def test_noise_that_ffmpeg_conceals_is_refused(options, encode, tmp_path):
     path = encode(options, size=(288, 352))
     draw = random.Random(1)
     reported = 0
@@ -177,5 +177,19 @@ def test_noise_that_ffmpeg_reports_is_refused(options, encode, tmp_path, device)
         if any(sign in log for sign in ("concealing", "error while decoding")):
             reported += 1
             with pytest.raises(fl.Error, match="damaged"):
-                fl.Video(hurt).read(resize=(8, 8), device=device, threads=draw.choice([1, 16]))
+                fl.Video(hurt).read(resize=(8, 8), threads=draw.choice([1, 16]))
     assert reported > 0
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("options", [x264(), x265()], ids=["h264", "hevc"])
+def test_noise_that_nvdec_reports_is_refused(options, encode, tmp_path):
+    path = encode(options, size=(288, 352))
+    draw = random.Random(1)
+    paths = [damaged(path, tmp_path / f"{i}.mp4", 13, fill=draw.randbytes) for i in range(12)]
+    # Both samples of a file share a run, and only the second rests on the damage.
+    query = fl.scan([path for path in paths for _ in range(2)])
+    loader = query.sample(indices=[[3], [18]] * 12).to_tensor(24, device="cuda", on_error="skip")
+    (batch,) = loader
+    assert batch.indices.ravel().tolist().count(3) == 12
+    assert len(loader.skipped) >= 10

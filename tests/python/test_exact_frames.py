@@ -80,9 +80,20 @@ def test_encodings(name, encode, device):
     assert len(check(encode(*ENCODINGS[name]), device)) == 50
 
 
-@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
-def test_hidden_reference_frames(codec, tmp_path, device):
-    options = ["-frames:v", 60, "-c:v", codec, "-auto-alt-ref", 1, "-lag-in-frames", 16, "-g", 30]
+@pytest.mark.parametrize(("codec", "layers"), [("libvpx", 1), ("libvpx-vp9", 1), ("libvpx-vp9", 6)])
+def test_hidden_reference_frames(codec, layers, tmp_path, device):
+    options = [
+        "-frames:v",
+        60,
+        "-c:v",
+        codec,
+        "-auto-alt-ref",
+        layers,
+        "-lag-in-frames",
+        25,
+        "-g",
+        30,
+    ]
     options += ["-cpu-used", 4, "-passlogfile", tmp_path / "log"]
     for number in (1, 2):
         ffmpeg(*pattern(), *options, "-pass", number, tmp_path / "a.webm")

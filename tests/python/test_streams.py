@@ -1,4 +1,4 @@
-"""Stream safety. tools/check-stream-tests shows that these fail without the waits that they test."""
+"""Stream safety. tools/check-stream-tests shows that these fail when a wait is taken out."""
 
 import contextlib
 
@@ -80,7 +80,7 @@ def test_single_reads_wait_for_the_memory_that_they_reuse(encode):
 
 
 def test_a_batch_is_complete_when_it_arrives(query, expected):
-    """The loader's writes are held back behind a stall, which the reading stream knows nothing of."""
+    """The loader's writes wait behind a stall that the reading stream knows nothing of."""
     copies = [torch.empty_like(batch, device="cuda") for batch in expected]
     batches = iter(query.to_tensor(batch=2, device="cuda", decoder="software", prefetch=1))
     reader = torch.cuda.Stream()
