@@ -1,6 +1,7 @@
 #include "cuda/nvdec_session.h"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -153,9 +154,8 @@ void Session::map(int surface, const PictureFormat& format, int left, int top, S
   const auto unmap = [&](const std::uint8_t*) {
     failed_ |= library()->cuvidUnmapVideoFrame(decoder_, address) != CUDA_SUCCESS;
   };
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver API gives addresses as integers.
   const std::unique_ptr<const std::uint8_t, decltype(unmap)> mapped(
-      reinterpret_cast<std::uint8_t*>(address), unmap);
+      std::bit_cast<std::uint8_t*>(address), unmap);
 
   const std::ptrdiff_t stride = pitch;
   const std::ptrdiff_t bytes = format.sample_bytes();
