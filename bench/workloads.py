@@ -29,11 +29,11 @@ class Workload:
         return f"{kind}-{self.height}p-gop{self.gop}"
 
     def encode(self, footage: Path, folder: Path) -> Path:
-        """Loops and scales the footage. x264 uses three B-frames and no scene cuts."""
+        """Loops and scales the footage. x264 always uses three B-frames, and no scene cuts."""
         path = folder / f"{footage.stem}-{self.height}p-gop{self.gop}.mp4"
         if not path.exists():
             filters = f"setpts=N/{FPS}/TB,scale={self.width}:{self.height}"
-            x264 = f"keyint={self.gop}:min-keyint={self.gop}:scenecut=0:bframes=3"
+            x264 = f"keyint={self.gop}:min-keyint={self.gop}:scenecut=0:bframes=3:b-adapt=0"
             command = ["ffmpeg", "-v", "error", "-y", "-stream_loop", "-1", "-i", str(footage)]
             command += ["-an", "-vf", filters, "-r", str(FPS), "-frames:v", str(FRAMES)]
             command += ["-c:v", "libx264", "-x264-params", x264]
