@@ -40,13 +40,15 @@ bench: .venv/test-tools build
 clean:
 	rm -rf build .venv frameloom-demo
 
-.venv/build-tools: tools/system-packages
+.venv/build-tools: tools/system-packages pyproject.toml
 	tools/system-packages build
 	python3 -m venv .venv
-	$(PIP) scikit-build-core nanobind
+	$(PYTHON) -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')" >.venv/build-requirements.txt
+	$(PIP) --requirement .venv/build-requirements.txt
 	touch $@
 
 .venv/test-tools: .venv/build-tools
 	tools/system-packages test
 	$(PIP) mypy pillow pytest ruff torch torchvision
+	tools/s3-server .venv/s3-server
 	touch $@

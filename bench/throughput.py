@@ -5,7 +5,6 @@ import dataclasses
 import importlib.metadata
 import json
 import os
-import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 import torch
 
 from contenders import TorchCodec, frameloom_loader, time_frameloom, time_limit
+from timing import rates
 from workloads import WORKLOADS, Request, Workload
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -70,11 +70,7 @@ def measure(workload: Workload, options: argparse.Namespace, links: Path) -> dic
         check_same_pixels(peer, requests[0], device)
         timers["torchcodec"] = lambda: peer.time(requests, device, streams)
         result["torchcodec_settings"] = dataclasses.asdict(peer)
-    # Contenders take turns, so that a slow spell of the machine falls on all alike.
-    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(options.rounds)]
-    for name in timers:
-        result[name] = count / statistics.median(one[name] for one in rounds)
-    return result
+    return result | rates(timers, count, options.rounds)
 
 
 def print_row(result: dict[str, Any]) -> None:

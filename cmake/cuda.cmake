@@ -23,3 +23,9 @@ target_sources(frameloom PRIVATE ${cuda_sources} src/cuda/sampling_kernel.cu)
 set_target_properties(frameloom PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY Static)
 target_link_libraries(frameloom PRIVATE CUDA::cudart_static PkgConfig::FFNVCODEC ${CMAKE_DL_LIBS})
+
+# Only nvJPEG's header is needed here. Small toolkits lack it, and NVIDIA's wheel has it.
+frameloom_python_package(nvidia_folder nvidia.cu13)
+find_path(NVJPEG_INCLUDE_DIR nvjpeg.h REQUIRED HINTS ${CUDAToolkit_INCLUDE_DIRS} "${nvidia_folder}/include")
+set_source_files_properties(src/cuda/nvjpeg_decoder.cc PROPERTIES
+  COMPILE_OPTIONS "-idirafter;${NVJPEG_INCLUDE_DIR}")

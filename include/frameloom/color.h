@@ -16,6 +16,10 @@ enum class Matrix : std::uint8_t {
   kSmpte240 = 7,
   kYcgco = 8,
   kBt2020 = 9,
+  kBt2020Constant = 10,
+  kFromPrimaries = 12,
+  kFromPrimariesConstant = 13,
+  kIctcp = 14,
 };
 enum class Transfer : std::uint8_t { kBt709 = 1, kUnspecified = 2, kPq = 16, kHlg = 18 };
 enum class Primaries : std::uint8_t { kBt709 = 1, kUnspecified = 2, kBt2020 = 9 };

@@ -50,10 +50,10 @@ struct Stats {
   std::int64_t nvdec_frames = 0;  ///< The part of frames_decoded that NVDEC did.
   std::int64_t decoders_created = 0;
   std::int64_t decoders_reconfigured = 0;
-  /// Why NVDEC was not used for something that went to a GPU; empty if it always was.
+  /// Why something that went to a GPU was decoded in software; empty if nothing had to be.
   std::string fallback;
 
-  /// "libavcodec", "nvdec" or "nvdec+libavcodec".
+  /// "nvdec", "nvjpeg", "libavcodec" or "libjpeg-turbo", or several joined by "+".
   std::string decoder;
 
   Stats& operator+=(const Stats& other);

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "frameloom/loader.h"
 #include "frameloom/sampling.h"
+#include "frameloom/source.h"
 #include "frameloom/transform.h"
 
 namespace frameloom {
@@ -21,8 +24,11 @@ class Query {
   Query sample(Sampling sampling) const;
   Query transform(Transform transform) const;
 
-  /// The paths of the items, in order.
+  /// The names of the items, in order.
   const std::vector<std::string>& media() const;
+  /// What scan() needs to make these same items, whatever has been added to their folders since.
+  /// It may hold credentials. Sources that came ready-made are empty.
+  std::vector<std::string> locations() const;
   /// The number of samples, with no decoding.
   std::int64_t count(const Interrupt& interrupt = {}) const;
   Explanation explain(const LoaderOptions& options = {}) const;
@@ -34,9 +40,22 @@ class Query {
   Transform transform_;
 };
 
-/// Each entry is a file, a folder (searched at any depth for video extensions) or a glob, in which
-/// `**` spans folders. Matches are sorted; entries keep their order and may repeat.
-Query scan(const std::vector<std::string>& entries);
-Query scan(const std::string& entry);
+/// A location, or a source that is already open.
+using ScanEntry = std::variant<std::string, std::shared_ptr<const Source>>;
+
+struct ScanOptions {
+  /// Makes each folder of numbered images one video, instead of each image an item.
+  bool sequence = false;
+  /// The rate of such videos; 25 by default.
+  std::optional<double> fps;
+  Interrupt interrupt;
+};
+
+/// A location is a file or URL, a tar file, a folder or URL prefix (searched at any depth for
+/// videos, images and tar files), or a glob in which `**` spans folders. Matches are sorted;
+/// entries keep their order and may repeat.
+Query scan(const std::vector<ScanEntry>& entries, const ScanOptions& options = {});
+Query scan(const std::vector<std::string>& locations, const ScanOptions& options = {});
+Query scan(const std::string& location, const ScanOptions& options = {});
 
 }  // namespace frameloom

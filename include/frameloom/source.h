@@ -29,10 +29,19 @@ class Source {
   virtual void read(std::span<const ReadRequest> requests) const = 0;
   /// The widest gap that is cheaper to read through than to make another request.
   virtual std::int64_t coalescing_gap() const { return 32 << 10; }
+  /// Whether a request takes long enough that reads should be made well ahead of their use.
+  virtual bool remote() const { return false; }
+  /// Equal only for sources with equal bytes, in any process; empty if there is no such thing.
+  /// It may hold credentials, so only its hash is ever stored.
+  virtual std::string identity() const { return {}; }
+  /// The memory or temporary disk space that it keeps.
+  virtual std::size_t held_bytes() const { return 0; }
 };
 
-/// Opens a file. No descriptor is held between reads, and a read fails if the file has changed.
-std::shared_ptr<const Source> open_source(const std::string& path);
+/// Opens a path, an http(s), s3, gs or Azure URL, or a member of a tar file at either, named as in
+/// "shard.tar/a.jpg". No descriptor is held between reads, and a read fails if the source has
+/// changed.
+std::shared_ptr<const Source> open_source(const std::string& location);
 
 /// Serves `bytes`, which `owner` keeps alive and unchanged.
 std::shared_ptr<const Source> memory_source(std::span<const std::uint8_t> bytes,

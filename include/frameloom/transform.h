@@ -24,6 +24,13 @@ struct CenterCrop {
 struct AspectCrop {
   double ratio = 1;
 };
+/// Keeps a random box and resizes it. The box's share of the area is drawn evenly from `scale`, and
+/// the logarithm of its width over height from that of `ratio`.
+struct RandomResizedCrop {
+  Size size;
+  std::array<double, 2> scale{0.08, 1};
+  std::array<double, 2> ratio{3 / 4., 4 / 3.};
+};
 struct Resize {
   Size size;
 };
@@ -38,7 +45,8 @@ struct Flip {
   double y = 0;
 };
 
-using Step = std::variant<Crop, CenterCrop, AspectCrop, Resize, ResizeShortSide, Flip>;
+using Step =
+    std::variant<Crop, CenterCrop, AspectCrop, RandomResizedCrop, Resize, ResizeShortSide, Flip>;
 
 /// Both filters are antialiased.
 enum class Interpolation : std::uint8_t { kBilinear, kBicubic };

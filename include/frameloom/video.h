@@ -19,9 +19,10 @@ struct VideoInfo {
   std::string source;
   std::string container;
   std::string codec;
-  /// "sample tables", "packet scan" or "decode scan".
+  /// "sample tables", "packet scan", "decode scan" or "image header".
   std::string indexed_by;
   int stream = 0;
+  std::int64_t bytes = 0;
   std::int64_t frames = 0;
   std::int64_t keyframes = 0;
   double duration = 0;  ///< Seconds until the last frame leaves the screen.
@@ -59,15 +60,21 @@ struct Planes : Frames {
   Orientation orientation;
 };
 
-/// One video track with an exact index. Thread-safe; copies share their state.
+struct OpenOptions {
+  /// The track's position in the container. The default is the first video track that is enabled
+  /// and is not a cover picture.
+  std::optional<int> stream;
+  /// The rate of numbered images; 25 by default.
+  std::optional<double> fps;
+  Interrupt interrupt;
+};
+
+/// One video track or image with an exact index. Thread-safe; copies share their state.
 class Video {
  public:
-  /// `stream` is the track's position in the container. The default is the first video track
-  /// that is enabled and is not a cover picture.
-  explicit Video(const std::shared_ptr<const Source>& source, std::optional<int> stream = {},
-                 const Interrupt& interrupt = {});
-  explicit Video(const std::string& path, std::optional<int> stream = {})
-      : Video(open_source(path), stream) {}
+  explicit Video(const std::shared_ptr<const Source>& source, const OpenOptions& options = {});
+  /// Anything that open_source takes, or a folder, glob or tar file of numbered images.
+  explicit Video(const std::string& location, const OpenOptions& options = {});
 
   const VideoInfo& info() const;
   /// Seconds from the first shown frame, for every frame.

@@ -6,7 +6,15 @@ from frameloom.errors import DeviceError, Error, IoError, MediaError, ShapeError
 from frameloom.loader import Batch, Explanation, Loader, Skipped
 from frameloom.query import Query, scan
 from frameloom.record import Record
-from frameloom.transforms import AspectCrop, CenterCrop, Crop, Flip, Normalize, Resize
+from frameloom.transforms import (
+    AspectCrop,
+    CenterCrop,
+    Crop,
+    Flip,
+    Normalize,
+    RandomResizedCrop,
+    Resize,
+)
 from frameloom.video import Frames, Planes, Video
 
 __version__: str = _core.version()
@@ -28,6 +36,7 @@ __all__ = [
     "Normalize",
     "Planes",
     "Query",
+    "RandomResizedCrop",
     "Record",
     "Resize",
     "ShapeError",

@@ -4,7 +4,7 @@ import atexit
 import contextlib
 import os
 import weakref
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,12 +80,18 @@ class Loader:
     `skipped` and `stats` cover the latest pass so far.
     """
 
-    def __init__(self, loader: "_core.Loader", delivery: Delivery) -> None:
+    def __init__(
+        self, loader: "_core.Loader", delivery: Delivery, remake: Callable[[], "Loader"]
+    ) -> None:
+        self._remake = remake
         self._loader = loader
         self._delivery = delivery
         self._next_epoch = 0
         self.skipped: list[Skipped] = []
         self.stats = Record()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._remake, (), {"_next_epoch": self._next_epoch}
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch."""

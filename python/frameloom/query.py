@@ -1,8 +1,10 @@
 """Lazy queries over many videos."""
 
+import copy
+import functools
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import frameloom._core as _core
 from frameloom.arguments import (
@@ -18,9 +20,8 @@ from frameloom.arguments import (
 )
 from frameloom.arrays import Delivery
 from frameloom.loader import Explanation, Loader
+from frameloom.sources import Entry, Held, Source, anchored, entry_for, is_source, native
 from frameloom.transforms import Step, TransformOptions, build_transform
-
-Location = str | os.PathLike[str]
 
 
 class LoaderOptions(TypedDict, total=False):
@@ -39,19 +40,83 @@ class LoaderOptions(TypedDict, total=False):
 
 def _lists(values: Any) -> list[Any]:
     """One list for all items, or one for each, as a list of lists."""
+    if values is None:
+        return []
     rows = [values] if is_scalar(values) else list(values)
     return [rows] if not rows or is_scalar(rows[0]) else rows
 
 
-class Query:
-    """An immutable, lazy description of samples. `frameloom.scan` starts one."""
+class _Scan(NamedTuple):
+    entries: list[Entry]
+    sequence: bool
+    fps: float | None
+    folder: bytes
 
-    def __init__(self, query: "_core.Query") -> None:
+    def run(self) -> "_core.Query":
+        entries = [native(anchored(entry, self.folder)) for entry in self.entries]
+        return _core.scan(entries, self.sequence, self.fps)
+
+
+class _Call(NamedTuple):
+    """A call of `sample` or `transform`, with arguments that pickle."""
+
+    method: str
+    arguments: tuple[Any, ...]
+
+    def apply(self, query: "_core.Query") -> "_core.Query":
+        build = _build_sampling if self.method == "sample" else build_transform
+        return getattr(query, self.method)(build(*self.arguments))
+
+
+def _build_sampling(options: dict[str, Any]) -> "_core.Sampling":
+    sampling = _core.Sampling()
+    sampling.set_short(text(options["short"], "short"))
+    for name, convert in [("clip", seconds), ("fps", real), ("every", seconds), ("frames", whole)]:
+        if options[name] is not None:
+            setattr(sampling, name, convert(options[name], name))
+    if isinstance(start := options["start"], str):
+        sampling.start_as(start)
+    elif is_scalar(start):
+        sampling.start_at(seconds(start, "start"))
+    elif start is not None:
+        sampling.start_each_at(start.tolist())
+    for row in options["times"]:
+        sampling.add_times(row)
+    for row in options["indices"]:
+        sampling.add_indices(row)
+    return sampling
+
+
+def _restore_query(scan: _Scan, calls: tuple[_Call, ...]) -> "Query":
+    query = Query(scan.run(), scan, ())
+    for call in calls:
+        query = query._then(call)
+    return query
+
+
+class Query:
+    """An immutable, lazy description of samples, which pickles. `frameloom.scan` starts one."""
+
+    def __init__(self, query: "_core.Query", scan: _Scan, calls: tuple[_Call, ...]) -> None:
         self._query = query
+        self._scan = scan
+        self._calls = calls
+
+    def _then(self, call: _Call) -> "Query":
+        return Query(call.apply(self._query), self._scan, (*self._calls, call))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        scan = self._scan
+        if not scan.sequence:
+            # The items as they were found, whatever their folders hold by now.
+            held = (entry for entry in scan.entries if isinstance(entry, Held))
+            found = [os.fsencode(location) or next(held) for location in self._query.locations()]
+            scan = scan._replace(entries=found)
+        return _restore_query, (scan, self._calls)
 
     @property
     def media(self) -> list[str]:
-        """The paths of the items, in order."""
+        """The names of the items, in order."""
         return list(self._query.media())
 
     def sample(
@@ -74,40 +139,32 @@ class Query:
         that would run past its item's end. `frames` takes that many evenly spaced ones. `times`
         and `indices` are one list for all items, or one list for each.
         """
-        sampling = _core.Sampling()
-        sampling.set_short(text(short, "short"))
-        if clip is not None:
-            sampling.clip = seconds(clip, "clip")
-        if fps is not None:
-            sampling.fps = real(fps, "fps")
-        if every is not None:
-            sampling.every = seconds(every, "every")
-        if frames is not None:
-            sampling.frames = whole(frames, "frames")
-        if isinstance(start, str):
-            sampling.start_as(start)
-        elif is_scalar(start):
-            sampling.start_at(seconds(start, "start"))
-        elif start is not None:
-            sampling.start_each_at(frame_times(start).tolist())
-        for row in [] if times is None else _lists(times):
-            sampling.add_times(frame_times(row))
-        for row in [] if indices is None else _lists(indices):
-            sampling.add_indices(frame_numbers(row))
-        return Query(self._query.sample(sampling))
+        options = {
+            "clip": clip,
+            "fps": fps,
+            "start": start if start is None or is_scalar(start) else frame_times(start).copy(),
+            "every": every,
+            "short": short,
+            "frames": frames,
+            "times": [frame_times(row).copy() for row in _lists(times)],
+            "indices": [frame_numbers(row).copy() for row in _lists(indices)],
+        }
+        return self._then(_Call("sample", (options,)))
 
     def transform(
         self, steps: Sequence[Step] | Step = (), **options: Unpack[TransformOptions]
     ) -> "Query":
         """Adds steps, as a list or as keywords, which apply in the order crop, resize, flip.
 
-        `crop` is `(x1, y1, x2, y2)`, or "center" for the largest centred box with the shape of
-        `resize`. `resize` is `(height, width)` or the short side's length, and `interpolation`
+        `crop` is `(x1, y1, x2, y2)`, "random_resized", or "center" for the largest centred box
+        with the shape of `resize`.
+        `resize` is `(height, width)` or the short side's length, and `interpolation`
         "bilinear" or "bicubic". `normalize` is "imagenet", "clip" or `(mean, std)`. `augment` has
         the probabilities `flip_x` and `flip_y`, and a `seed`. `matrix` and `range` override the
         file's colour tags, and `hdr="keep"` leaves PQ and HLG as coded.
         """
-        return Query(self._query.transform(build_transform(steps, options)))
+        listed = [steps] if isinstance(steps, Step) else list(steps)
+        return self._then(_Call("transform", copy.deepcopy((listed, options))))
 
     def count(self) -> int:
         """The number of samples, with no decoding."""
@@ -161,14 +218,34 @@ class Query:
             0 if prefetch is None else whole(prefetch, "prefetch"),
             text(on_error, "on_error"),
         )
-        return Loader(loader, delivery)
+        options = {
+            "device": device,
+            "dtype": dtype,
+            "layout": layout,
+            "shuffle": shuffle,
+            "seed": seed,
+        }
+        options |= {
+            "threads": threads,
+            "prefetch": prefetch,
+            "on_error": on_error,
+            "decoder": decoder,
+        }
+        return Loader(loader, delivery, functools.partial(self._loader, array, batch, **options))
 
 
-def scan(sources: Location | Iterable[Location]) -> Query:
-    """A query over a file, a folder, a glob, or a list of those.
+def scan(
+    sources: Source | Iterable[Source], *, sequence: bool = False, fps: float | None = None
+) -> Query:
+    """A query over videos or images: a source, a tar file, a folder, a glob, or a list of those.
 
-    Folders are searched at any depth for video extensions. Matches are sorted; a list keeps its
-    order and may repeat a file.
+    Folders and URL prefixes are searched at any depth. Matches are sorted; a list keeps its order
+    and may repeat a source. With `sequence`, each folder of numbered images is one video at `fps`.
     """
-    entries = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return Query(_core.scan([os.fsencode(entry) for entry in entries]))
+    listed: Any = [sources] if is_source(sources) else list(sources)  # type: ignore[arg-type]
+    # What is listed twice is one source, whose samples can share their decoding.
+    unique = {id(source): source for source in listed}
+    entries = {key: entry_for(source) for key, source in unique.items()}
+    rate = None if fps is None else real(fps, "fps")
+    found = _Scan([entries[id(source)] for source in listed], bool(sequence), rate, os.getcwdb())
+    return _restore_query(found, ())

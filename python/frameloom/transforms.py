@@ -14,6 +14,10 @@ def _height_and_width(size: Any) -> tuple[int, int]:
     return whole(size[0], "a height"), whole(size[1], "a width")
 
 
+def _exact_size(size: Any) -> tuple[int, int]:
+    return _height_and_width((size, size) if is_scalar(size) else size)
+
+
 def _per_channel(values: Any, name: str) -> list[float]:
     channels = [values] * 3 if is_scalar(values) else values
     if len(channels) != 3:
@@ -37,7 +41,9 @@ class Crop(Step):
     def __init__(self, *box: Any) -> None:
         corners = box[0] if len(box) == 1 else box
         if is_scalar(corners) or len(corners) != 4:
-            raise ValueError(f"a crop is (x1, y1, x2, y2) or 'center', not {corners!r}")
+            raise ValueError(
+                f"a crop is (x1, y1, x2, y2), 'center' or 'random_resized', not {corners!r}"
+            )
         object.__setattr__(self, "box", tuple(real(value, "a corner") for value in corners))
 
     def add_to(self, transform: "_core.Transform") -> None:
@@ -51,8 +57,7 @@ class CenterCrop(Step):
     size: int | Sequence[int]
 
     def add_to(self, transform: "_core.Transform") -> None:
-        size = (self.size, self.size) if is_scalar(self.size) else self.size
-        transform.center_crop(*_height_and_width(size))
+        transform.center_crop(*_exact_size(self.size))
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,21 @@ class AspectCrop(Step):
 
     def add_to(self, transform: "_core.Transform") -> None:
         transform.aspect_crop(real(self.ratio, "ratio"))
+
+
+@dataclass(frozen=True)
+class RandomResizedCrop(Step):
+    """Keeps a random box and resizes it to `size`, drawing as torchvision does.
+
+    `scale` bounds the box's share of the area, and `ratio` its width over its height.
+    """
+
+    size: int | Sequence[int]
+    scale: tuple[float, float] = (0.08, 1.0)
+    ratio: tuple[float, float] = (3 / 4, 4 / 3)
+
+    def add_to(self, transform: "_core.Transform") -> None:
+        transform.random_resized_crop(*_exact_size(self.size), self.scale, self.ratio)
 
 
 @dataclass(frozen=True)
@@ -129,7 +149,12 @@ class TransformOptions(TypedDict, total=False):
 def _shorthand_steps(options: TransformOptions) -> list[Step]:
     crop, resize, normalize = options.get("crop"), options.get("resize"), options.get("normalize")
     steps: list[Step] = []
-    if isinstance(crop, str) and crop == "center":
+    if isinstance(crop, str) and crop == "random_resized":
+        if resize is None:
+            raise ValueError("crop='random_resized' needs resize=")
+        steps.append(RandomResizedCrop(resize))
+        resize = None
+    elif isinstance(crop, str) and crop == "center":
         exact = resize is not None and not is_scalar(resize)
         height, width = _height_and_width(resize) if exact else (1, 1)
         steps.append(AspectCrop(width / max(height, 1)))

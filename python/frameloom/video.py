@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import frameloom._core as _core
-from frameloom.arguments import Duration, frame_numbers, frame_times, seconds, whole
+from frameloom.arguments import Duration, frame_numbers, frame_times, real, seconds, whole
 from frameloom.arrays import Delivery
+from frameloom.errors import IoError
 from frameloom.record import Record
+from frameloom.sources import Entry, Source, anchored, entry_for, native
 from frameloom.transforms import Step, TransformOptions, build_transform
 
 
@@ -55,15 +57,30 @@ class Planes(Frames):
 
 
 class Video:
-    """One video track with an exact index. Any number of threads may read from it."""
+    """One video track or image with an exact index. It pickles, and any threads may read it."""
 
-    def __init__(self, source: str | os.PathLike[str] | bytes, stream: int | None = None) -> None:
-        """Opens a path or a file's bytes. `stream` is a track's position in the container."""
+    def __init__(
+        self, source: Source, stream: int | None = None, *, fps: float | None = None
+    ) -> None:
+        """Opens a path, a URL, bytes, a file object, or a folder or glob of numbered images.
+
+        `stream` is a track's position in its container, and `fps` the rate of numbered images.
+        """
         track = None if stream is None else whole(stream, "stream")
-        if isinstance(source, bytes | bytearray | memoryview):
-            self._video = _core.Video.from_bytes(bytes(source), track)
-        else:
-            self._video = _core.Video.from_path(os.fsencode(source), track)
+        self._open(entry_for(source), track, None if fps is None else real(fps, "fps"))
+
+    def _open(self, entry: Entry, stream: int | None, fps: float | None) -> None:
+        self._video = _core.Video.open(native(entry), stream, fps)
+        self._arguments = (entry, os.getcwdb(), stream, fps)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._arguments, self.info.bytes, len(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        (entry, folder, stream, fps), size, frames = state
+        self._open(anchored(entry, folder), stream, fps)
+        if (self.info.bytes, len(self)) != (size, frames):
+            raise IoError(f"{self.info.source}: the source changed after it was pickled")
 
     def __len__(self) -> int:
         return len(self._video)

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <exception>
 #include <thread>
+#include <utility>
 
 #include "frameloom/output.h"
 
@@ -20,6 +21,26 @@ class Cancel {
   Cancel() = default;
   /// check() also polls `interrupt`, but only on the constructing thread.
   explicit Cancel(Interrupt interrupt) : interrupt_(std::move(interrupt)) {}
+
+  /// Makes a token the one that check_current() consults on this thread, for code that has none
+  /// of its own, such as a Source.
+  class Scope {
+   public:
+    explicit Scope(Cancel& cancel) : outer_(std::exchange(current_, &cancel)) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { current_ = outer_; }
+
+   private:
+    Cancel* outer_;
+  };
+  static void check_current() {
+    if (current_ != nullptr) current_->check();
+  }
+  /// For an exception that must reach the caller, and not count as the failure of one sample.
+  static void request_current() {
+    if (current_ != nullptr) current_->request();
+  }
 
   void request() { requested_ = true; }
   bool requested() const { return requested_; }
@@ -39,6 +60,8 @@ class Cancel {
   }
 
  private:
+  static inline thread_local Cancel* current_ = nullptr;
+
   std::atomic<bool> requested_ = false;
   Interrupt interrupt_;
   std::thread::id caller_ = std::this_thread::get_id();

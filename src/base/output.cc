@@ -29,8 +29,11 @@ Stats& Stats::operator+=(const Stats& other) {
   decoders_created += other.decoders_created;
   decoders_reconfigured += other.decoders_reconfigured;
   if (fallback.empty()) fallback = other.fallback;
-  if (decoder.empty()) decoder = other.decoder;
-  if (!other.decoder.empty() && other.decoder != decoder) decoder = "nvdec+libavcodec";
+  if (other.decoder.empty() || other.decoder == decoder) return *this;
+  const std::string both = std::exchange(decoder, {}) + other.decoder;
+  for (const char* name : {"nvdec", "nvjpeg", "libavcodec", "libjpeg-turbo"}) {
+    if (both.find(name) != both.npos) decoder.append(decoder.empty() ? "" : "+").append(name);
+  }
   return *this;
 }
 

@@ -42,6 +42,7 @@ void parallel_for(std::size_t count, int threads, Cancel& cancel,
                   const std::function<void(std::size_t)>& body) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
+    const Cancel::Scope scope(cancel);
     try {
       for (std::size_t i = next++; i < count; i = next++) {
         cancel.check();

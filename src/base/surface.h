@@ -19,6 +19,8 @@ struct PictureFormat {
   int chroma_shift_y = 1;
   bool grey = false;
   Color color;
+  /// Chroma is interpolated between its samples, as image viewers do, and not repeated.
+  bool smooth_chroma = false;
 
   Size chroma_size() const {
     if (grey) return {};
@@ -45,14 +47,15 @@ struct PictureFormat {
 struct Plane {
   const std::uint8_t* data = nullptr;
   std::ptrdiff_t stride = 0;  ///< Bytes between rows.
-  int step = 1;               ///< Samples between neighbours: 2 where U and V are interleaved.
+  int step = 1;               ///< Samples between neighbours; above 1 where planes are interleaved.
 };
 
 /// A borrowed view of a decoded picture: Y, U and V, or G, B and R under Matrix::kRgb.
 struct Surface {
   PictureFormat format;
   std::array<Plane, 3> planes;
-  /// Only GPU surfaces have interleaved planes or padding.
+  /// In host memory there is no padding, and either no plane is interleaved or all three are:
+  /// 8-bit R, G and B in whole rows.
   bool on_gpu = false;
   /// Zero bits below each 16-bit sample.
   int padding_bits = 0;

@@ -35,7 +35,7 @@ int probe(const ProbeArguments& arguments) {
   int status = 0;
   for (bool first = true; const std::string& file : arguments.files) {
     try {
-      const std::string info = to_json(Video(file, arguments.stream).info());
+      const std::string info = to_json(Video(file, {.stream = arguments.stream}).info());
       if (!std::exchange(first, false) && !arguments.json) fmt::print("\n");
       print_report(info, arguments.json);
     } catch (const Error& error) {

@@ -93,7 +93,7 @@ int demo(const DemoArguments& arguments) {
   if (arguments.sources.empty())
     fmt::print("Generating {} clips in {}.\n", kGeneratedClips, arguments.folder);
   std::vector<std::string> media =
-      scan(arguments.sources.empty() ? generate_footage(folder) : arguments.sources).media();
+      scan(arguments.sources.empty() ? generate_footage(folder) : arguments.sources).locations();
   media.resize(std::min<std::size_t>(media.size(), kMostSamples));
 
   const Normalize imagenet = Normalize::named("imagenet");

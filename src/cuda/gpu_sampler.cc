@@ -66,6 +66,14 @@ class GpuSampler final : public Sampler {
   Surface on_gpu(Surface surface) {
     if (surface.on_gpu) return surface;
     const PictureFormat& format = surface.format;
+    if (surface.planes[0].step > 1) {
+      const std::uint8_t* first = surface.planes[2].data;
+      const std::size_t bytes = surface.planes[2].stride * format.size.height;
+      std::memcpy(pixels_.stage(bytes), first, bytes);
+      pixels_.send(stream());
+      for (Plane& plane : surface.planes) plane.data = pixels_.on_gpu() + (plane.data - first);
+      return surface;
+    }
     pack_planes(surface, pixels_.stage(format.bytes()));
     pixels_.send(stream());
     const std::uint8_t* next = pixels_.on_gpu();

@@ -23,8 +23,10 @@ constexpr auto kStatusPoll = std::chrono::microseconds(100);
 constexpr auto kLongestDecode = std::chrono::seconds(30);
 
 struct IdleSessions : Pool<Session> {
-  static constexpr std::size_t kMost = 24;
-  IdleSessions() : Pool(kMost) {}
+  static constexpr std::size_t kBudget = 1800 << 20;
+  /// Caps their number at 24.
+  static constexpr std::size_t kLeastCost = kBudget / 24;
+  IdleSessions() : Pool(kBudget) {}
 
   /// Sessions that are created side by side each take as long as all of them.
   std::mutex creating;
@@ -60,7 +62,12 @@ std::shared_ptr<Session> Session::lease(const Profile& profile, Size coded, int 
   return {session.release(), [](Session* released) {
             std::unique_ptr<Session> owned(released);
             if (owned->failed_ || std::ranges::count(owned->unchecked_, true) > 0) return;
-            per_process<IdleSessions>().put(std::move(owned), 1);
+            const int shift = owned->profile_.chroma == cudaVideoChromaFormat_444 ? 0 : 1;
+            const std::size_t bytes =
+                PictureFormat{owned->largest_, owned->profile_.bit_depth, shift, shift}.bytes() *
+                owned->surface_count();
+            per_process<IdleSessions>().put(std::move(owned),
+                                            std::max(bytes, IdleSessions::kLeastCost));
           }};
 }
 

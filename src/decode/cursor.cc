@@ -5,8 +5,8 @@
 namespace frameloom {
 namespace {
 
-/// A cursor that stays open reads this far past its run, for the runs to come.
-constexpr int kPacketsReadAhead = 32;
+/// A cursor that is going from run to run reads this far past the present one.
+constexpr int kPacketsReadAhead = 64;
 
 /// The one rule for every decoder: no picture of layers up to `layer` depends on this packet.
 bool unneeded_below(const PacketInfo& info, int layer) {
@@ -15,10 +15,12 @@ bool unneeded_below(const PacketInfo& info, int layer) {
 
 }  // namespace
 
-Cursor::Cursor(std::shared_ptr<const VideoIndex> index, DecodeMode mode)
+Cursor::Cursor(std::shared_ptr<const VideoIndex> index, std::shared_ptr<const Source> source,
+               DecodeMode mode)
     : index_(std::move(index)),
+      source_(std::move(source)),
       mode_(mode),
-      reader_(PacketReader::open(*index_)),
+      reader_(PacketReader::open(*index_, *source_)),
       inspector_(index_->codec, index_->nal_length_size) {}
 
 bool Cursor::can_continue(const Run& run) const {
@@ -27,7 +29,9 @@ bool Cursor::can_continue(const Run& run) const {
 
 ByteView Cursor::fetch(DecodePos pos) {
   if (!reader_->holds(pos)) {
-    const DecodePos last = stay_open_ ? std::max(pos, run_->last) + kPacketsReadAhead : run_->last;
+    const DecodePos horizon = read_horizon(*run_, stay_open_);
+    const bool moving_on = stay_open_ && (passed_ || pos > horizon);
+    const DecodePos last = moving_on ? std::max(pos, horizon) + kPacketsReadAhead : horizon;
     reader_->preload(plan_read(*run_, pos, std::min(last, index_->end_pos() - 1)).range);
   }
   return reader_->get(pos, *cancel_);

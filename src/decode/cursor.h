@@ -33,7 +33,9 @@ struct Delivery {
 /// only be destroyed.
 class Cursor final : private PictureSink {
  public:
-  Cursor(std::shared_ptr<const VideoIndex> index, DecodeMode mode);
+  /// `source` has the bytes of the index's own, some of them perhaps fetched ahead.
+  Cursor(std::shared_ptr<const VideoIndex> index, std::shared_ptr<const Source> source,
+         DecodeMode mode);
 
   /// With `stay_open` it decodes a little further instead of draining, and can then go on to a
   /// later run. Throws DecodeFailure, after which no picture of this call is to be trusted.
@@ -55,6 +57,7 @@ class Cursor final : private PictureSink {
   void feed(DecodePos pos);
 
   std::shared_ptr<const VideoIndex> index_;
+  std::shared_ptr<const Source> source_;
   DecodeMode mode_;
   std::unique_ptr<PacketReader> reader_;
   Inspector inspector_;

@@ -17,6 +17,7 @@ struct Session {
   Session(const VideoIndex& index, int thread_count)
       : parameters(index.parameters),
         parameter_sets(index.parameter_sets.front()),
+        color(index.format.color),
         reorder_depth(index.reorder_depth),
         threads(thread_count),
         context(libav::open_decoder(index, log, [&](AVCodecContext& unopened) {
@@ -33,17 +34,22 @@ struct Session {
         })) {}
 
   /// Files from one encoder setting share sessions, as their parameter sets travel in the stream.
-  /// Not 4:4:4, where the decoder remembers a file's x264 version to mimic its bugs.
+  /// A decoder remembers SEIs, though: a transfer curve, and for 4:4:4 an x264 version's bugs.
   bool fits(const VideoIndex& index, int thread_count) const {
     if (threads != thread_count) return false;
-    return parameters == index.parameters ||
-           (uses_nal_units(index.codec) && !parameter_sets.empty() &&
-            parameter_sets == index.parameter_sets.front() &&
-            reorder_depth >= index.reorder_depth && index.format.chroma_shift_x > 0);
+    if (parameters == index.parameters) return true;
+    const auto extradata = [](const AVCodecParameters& of) {
+      return ByteView(of.extradata, of.extradata_size);
+    };
+    return index.codec != Codec::kOther && parameters->codec_id == index.parameters->codec_id &&
+           std::ranges::equal(extradata(*parameters), extradata(*index.parameters)) &&
+           parameter_sets == index.parameter_sets.front() && color == index.format.color &&
+           reorder_depth >= index.reorder_depth && index.format.chroma_shift_x > 0;
   }
 
   std::shared_ptr<const AVCodecParameters> parameters;
   Bytes parameter_sets;
+  Color color;
   int reorder_depth;
   int threads;
   libav::Log log;

@@ -1,5 +1,7 @@
 #include "exec/allocate.h"
 
+#include <fmt/format.h>
+
 #include "base/gpu.h"
 #include "base/host_memory.h"
 
@@ -15,6 +17,17 @@ class HostBuffer final : public Buffer {
   std::shared_ptr<HostBlock> block_;
 };
 
+class TooLarge final : public std::bad_alloc {
+ public:
+  explicit TooLarge(const TensorSpec& spec)
+      : message_(fmt::format("no memory for a [{}] {} result; ask for fewer or smaller frames",
+                             fmt::join(spec.shape, ", "), to_string(spec.dtype))) {}
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;
+};
+
 std::shared_ptr<Buffer> own_memory(const TensorSpec& spec, const BlockRecycler& host) {
   const Device device = spec.device;
   if (device.kind == Device::kCpu) return std::make_shared<HostBuffer>(host.block(spec.bytes()));
@@ -26,8 +39,12 @@ std::shared_ptr<Buffer> own_memory(const TensorSpec& spec, const BlockRecycler& 
 }  // namespace
 
 Tensor allocate(TensorSpec spec, const Allocator& allocator, const BlockRecycler& host) {
-  auto buffer = allocator ? allocator(spec) : own_memory(spec, host);
-  return {std::move(spec), std::move(buffer)};
+  try {
+    auto buffer = allocator ? allocator(spec) : own_memory(spec, host);
+    return {std::move(spec), std::move(buffer)};
+  } catch (const std::bad_alloc&) {
+    throw TooLarge(spec);
+  }
 }
 
 }  // namespace frameloom

@@ -1,13 +1,13 @@
 #include "exec/decoder_choice.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 
 #include "base/gpu.h"
 #include "base/process.h"
 #include "decode/decoder.h"
+#include "decode/still.h"
 
 namespace frameloom {
 namespace {
@@ -16,18 +16,14 @@ constexpr int kSessionsPerEngine = 2;
 /// Each software worker holds some 40 MB at 1080p.
 constexpr int kMostDefaultWorkers = 16;
 
-struct Turns {
-  std::mutex mutex;
-  std::condition_variable freed;
-  std::map<int, int> taken;
-};
-
 }  // namespace
 
 DecoderVerdict choose_decoder(const VideoIndex& index, Device device, DecoderChoice choice) {
   if (device.kind != Device::kCuda) return {};
   if (choice == DecoderChoice::kSoftware) return {false, "software decoding was asked for"};
-  std::string refusal = nvdec::refusal(device.index, index.codec, index.codec_name(), index.format);
+  std::string refusal = index.first_image ? nvjpeg::refusal(device.index, *index.first_image)
+                                          : nvdec::refusal(device.index, index.codec,
+                                                           index.codec_name(), index.format);
   return {refusal.empty(), std::move(refusal)};
 }
 
@@ -42,23 +38,15 @@ int worker_count(const Output& output) {
   return output.decoder == DecoderChoice::kHybrid ? sessions + cores : std::max(sessions, cores);
 }
 
-NvdecTurn take_nvdec_turn(int device, bool wait, Cancel& cancel) {
-  const int most = kSessionsPerEngine * nvdec::engine_count(device);
-  Turns& turns = per_process<Turns>();
-  const auto patience = Cancel::kPollInterval * (wait ? 1 : 0);
-  for (;; cancel.check()) {
-    std::unique_lock lock(turns.mutex);
-    if (turns.freed.wait_for(lock, patience, [&] { return turns.taken[device] < most; })) {
-      ++turns.taken[device];
-      break;
-    }
-    if (!wait) return nullptr;
-  }
-  return {&turns, [device](Turns* all) {
-            const std::lock_guard lock(all->mutex);
-            --all->taken[device];
-            all->freed.notify_all();
-          }};
+Turns& nvdec_turns(int device) {
+  struct Devices {
+    std::mutex mutex;
+    std::map<int, Turns> turns;
+  };
+  const int sessions = kSessionsPerEngine * nvdec::engine_count(device);
+  Devices& devices = per_process<Devices>();
+  const std::lock_guard lock(devices.mutex);
+  return devices.turns.try_emplace(device, sessions).first->second;
 }
 
 }  // namespace frameloom

@@ -59,31 +59,45 @@ void Destination::admit(Lane& lane) const {
   if (reusable_) reusable_->hold_back(lane.sampler().stream());
 }
 
+void* Destination::address(const Request& request, const Wanted& place) const {
+  return data_ + (place.sample * request.frames.size() + place.frame) * frame_bytes_;
+}
+
+Mapping Destination::mapping(const Request& request, const Wanted& place,
+                             const PictureFormat& format, Orientation orientation) const {
+  const VideoIndex& index = *request.index;
+  const Mapping mapping = fold(transform_, format.size, orientation, request.draws, index.name());
+  const Size size = mapping.output_size();
+  if (size == frame_) return mapping;
+  PictureFormat as_the_track_stores_it = format;
+  as_the_track_stores_it.size = index.orientation.apply(orientation.apply(format.size));
+  throw UnexpectedFormat(index.name(),
+                         fmt::format("its size changes, so frame {} would be {}x{} among frames of "
+                                     "{}x{}; resize=(height, width) gives them one size",
+                                     request.frames[place.frame].value, size.height, size.width,
+                                     frame_.height, frame_.width),
+                         as_the_track_stores_it);
+}
+
+void Destination::write(Lane& lane, const Request& request, const Wanted& place,
+                        const Surface& surface, const Mapping& mapping) const {
+  const ColorPipeline color =
+      make_color_pipeline(surface, transform_, dtype_, request.index->name());
+  lane.sampler().sample(lane.pass(mapping, surface.format, color, dtype_, layout_), surface,
+                        address(request, place));
+}
+
 void Destination::write(Lane& lane, const Request& request, const Wanted& place,
                         const Surface& surface) const {
   const VideoIndex& index = *request.index;
-  const PictureFormat& format = surface.format;
-  std::uint8_t* frame = data_ + (place.sample * request.frames.size() + place.frame) * frame_bytes_;
-  if (planes_) {
-    if (format != *planes_) {
-      throw UnexpectedFormat(index.name(), "its size or pixel format changes among these frames",
-                             format);
-    }
-    return lane.sampler().copy_planes(surface, frame);
+  if (!planes_)
+    return write(lane, request, place, surface,
+                 mapping(request, place, surface.format, index.orientation));
+  if (surface.format != *planes_) {
+    throw UnexpectedFormat(index.name(), "its size or pixel format changes among these frames",
+                           surface.format);
   }
-  const Mapping mapping =
-      fold(transform_, format.size, index.orientation, request.draws, index.name());
-  if (const Size size = mapping.output_size(); size != frame_) {
-    throw UnexpectedFormat(index.name(),
-                           fmt::format("its size changes, so frame {} would be {}x{} among frames "
-                                       "of {}x{}; resize=(height, width) "
-                                       "gives them one size",
-                                       request.frames[place.frame].value, size.height, size.width,
-                                       frame_.height, frame_.width),
-                           format);
-  }
-  const ColorPipeline color = make_color_pipeline(surface, transform_, dtype_, index.name());
-  lane.sampler().sample(lane.pass(mapping, format, color, dtype_, layout_), surface, frame);
+  lane.sampler().copy_planes(surface, address(request, place));
 }
 
 void Destination::compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const {

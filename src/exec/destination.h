@@ -45,12 +45,21 @@ class Destination {
   Device device() const { return device_; }
   /// Keeps the lane from writing until the memory's earlier users are done with it.
   void admit(Lane& lane) const;
+  bool takes_planes() const { return planes_.has_value(); }
+  /// How a picture fills its place. Throws UnexpectedFormat if it would not fit.
+  Mapping mapping(const Request& request, const Wanted& place, const PictureFormat& format,
+                  Orientation orientation) const;
+  void write(Lane& lane, const Request& request, const Wanted& place, const Surface& surface,
+             const Mapping& mapping) const;
+  /// For a whole picture with its track's orientation.
   void write(Lane& lane, const Request& request, const Wanted& place, const Surface& surface) const;
   /// Closes the gaps that the samples not in `kept` leave. No lane may be writing.
   void compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const;
 
  private:
   Destination(const Tensor& tensor, std::size_t frame_bytes);
+
+  void* address(const Request& request, const Wanted& place) const;
 
   std::uint8_t* data_;
   Device device_;

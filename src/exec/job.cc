@@ -7,12 +7,26 @@
 
 #include "exec/decoder_choice.h"
 #include "exec/open_cursors.h"
+#include "exec/still_task.h"
+#include "io/prefetched.h"
 
 namespace frameloom {
 
+namespace {
+
+/// The source, with the first bytes that the task will read already in memory if it is remote.
+std::shared_ptr<const Source> fetch_ahead(const Task& task) {
+  const auto& source = task.run.index->source;
+  if (!task.remote() || task.continues) return source;
+  return prefetched(source, first_reads(task.run, task.stay_open));
+}
+
+}  // namespace
+
 /// What one thread holds while it executes a task.
 struct Job::Worker {
-  Worker(const Job& job, Cancel& token) : cancel(token) {
+  Worker(const Job& job, std::shared_ptr<const Source> bytes, Cancel& token)
+      : cancel(token), source(std::move(bytes)) {
     const Destination& destination = job.destination_;
     if (destination.device().kind == Device::kCuda) scope.emplace(destination.device().index);
     lane = Lane::lease(destination.device());
@@ -37,10 +51,11 @@ struct Job::Worker {
     } catch (const DecodeFailure&) {
       // NVDEC may have reused the surface of a picture that the cursor was holding.
     }
-    use(std::make_unique<Cursor>(task.run.index, mode));
+    use(std::make_unique<Cursor>(task.run.index, source, mode));
   }
 
   Cancel& cancel;
+  std::shared_ptr<const Source> source;
   std::optional<gpu::Scope> scope;
   std::shared_ptr<Lane> lane;
   Delivery delivery;
@@ -57,9 +72,10 @@ bool Job::try_nvdec(Worker& worker, const Task& task) {
   const Device device = destination_.device();
   const DecoderVerdict verdict = choose_decoder(*task.run.index, device, decoder_);
   worker.stats.fallback = verdict.fallback;
-  if (!verdict.nvdec) return false;
-  const NvdecTurn turn =
-      take_nvdec_turn(device.index, decoder_ != DecoderChoice::kHybrid, worker.cancel);
+  if (!verdict.hardware) return false;
+  Turns& sessions = nvdec_turns(device.index);
+  const Turns::Turn turn =
+      decoder_ == DecoderChoice::kHybrid ? sessions.try_take() : sessions.take(worker.cancel);
   if (!turn) return false;
   try {
     worker.decode(task, {.nvdec_device = device.index});
@@ -67,6 +83,8 @@ bool Job::try_nvdec(Worker& worker, const Task& task) {
   } catch (const DamagedPicture&) {
     decode_each_sample(worker, task.run, {.nvdec_device = device.index});
     return true;
+  } catch (const IoError&) {
+    throw;
   } catch (const std::exception& error) {
     if (worker.cancel.requested()) throw;
     worker.stats.fallback = std::string("NVDEC gave up: ") + error.what();
@@ -77,6 +95,8 @@ bool Job::try_nvdec(Worker& worker, const Task& task) {
 void Job::use_software(Worker& worker, const Task& task) {
   try {
     worker.decode(task, {.threads = task.threads});
+  } catch (const IoError&) {
+    throw;
   } catch (const std::exception&) {
     if (worker.cancel.requested()) throw;
     decode_each_sample(worker, task.run, {.keep_all = true});
@@ -91,7 +111,8 @@ void Job::decode_each_sample(Worker& worker, const Run& run, const DecodeMode& m
     try {
       for (const Run& own : closures(run.index, std::move(wanted))) {
         last = requests_[sample].frames[own.wanted.back().frame];
-        Cursor(run.index, mode).decode(own, false, worker.delivery, worker.cancel, worker.stats);
+        Cursor(run.index, worker.source, mode)
+            .decode(own, false, worker.delivery, worker.cancel, worker.stats);
       }
     } catch (const DecodeFailure& failure) {
       const auto cause =
@@ -104,15 +125,38 @@ void Job::decode_each_sample(Worker& worker, const Run& run, const DecodeMode& m
   }
 }
 
-void Job::execute(const Task& task, Cancel& cancel) {
+void Job::write_images(Worker& worker, const Task& task) {
+  std::vector<StillRun> stills{{&task.run, worker.source}};
+  for (const Run& run : task.companions) stills.push_back({&run, run.index->source});
+  const auto on_failure = [&](std::size_t sample, const std::exception_ptr& cause) {
+    fail(sample, cause);
+  };
+  write_stills(stills,
+               {destination_, requests_, *worker.lane, decoder_ != DecoderChoice::kSoftware,
+                worker.stats, on_failure},
+               worker.cancel);
+}
+
+void Job::execute(const Task& task, Turns& decoding, Cancel& cancel) {
   try {
-    Worker worker(*this, cancel);
-    if (!try_nvdec(worker, task)) use_software(worker, task);
+    const Cancel::Scope scope(cancel);
+    auto source = fetch_ahead(task);
+    const Turns::Turn turn = decoding.take(cancel);
+    Worker worker(*this, std::move(source), cancel);
+    if (task.run.index->first_image) {
+      write_images(worker, task);
+    } else if (!try_nvdec(worker, task)) {
+      use_software(worker, task);
+    }
     const std::lock_guard lock(mutex_);
     stats_ += worker.stats;
   } catch (...) {
     if (cancel.requested()) throw;
-    for (const Wanted& wanted : task.run.wanted) fail(wanted.sample, std::current_exception());
+    const auto fail_all = [&](const Run& run) {
+      for (const Wanted& wanted : run.wanted) fail(wanted.sample, std::current_exception());
+    };
+    fail_all(task.run);
+    std::ranges::for_each(task.companions, fail_all);
   }
 }
 
@@ -129,17 +173,6 @@ std::exception_ptr Job::failure(std::size_t sample) const {
 Stats Job::stats() const {
   const std::lock_guard lock(mutex_);
   return stats_;
-}
-
-int threads_per_run(const PictureFormat& format, std::int64_t packets, std::int64_t all_packets,
-                    int threads) {
-  // Frame threads scale poorly past this, and cost more than they give on a few small pictures.
-  constexpr std::int64_t kMostThreads = 8;
-  constexpr std::int64_t kBytesWorthAThread = 2 << 20;
-  const std::int64_t share = (packets * threads + all_packets / 2) / all_packets;
-  const auto bytes = static_cast<std::int64_t>(format.bytes()) * packets;
-  return static_cast<int>(std::max<std::int64_t>(
-      1, std::min({share, kMostThreads, bytes / kBytesWorthAThread, packets / 2})));
 }
 
 }  // namespace frameloom

@@ -4,21 +4,12 @@
 #include <mutex>
 #include <vector>
 
-#include "base/cancel.h"
+#include "base/turns.h"
 #include "decode/cursor.h"
 #include "exec/destination.h"
-#include "plan/plan.h"
+#include "exec/task.h"
 
 namespace frameloom {
-
-/// A run, and how it is to be decoded.
-struct Task {
-  Run run;
-  /// For libavcodec's frame threads.
-  int threads = 1;
-  /// Leaves the decoder open for a run that is expected to continue this one.
-  bool stay_open = false;
-};
 
 /// Fills one tensor. Any threads may execute its tasks side by side.
 class Job {
@@ -28,7 +19,8 @@ class Job {
 
   /// Tries the quickest way first and the plainest last, and records the samples that fail.
   /// Throws nothing but Cancelled and what the interrupt throws.
-  void execute(const Task& task, Cancel& cancel);
+  /// It fetches remote bytes first, and only then waits for one of the `decoding` turns.
+  void execute(const Task& task, Turns& decoding, Cancel& cancel);
 
   const std::vector<Request>& requests() const { return requests_; }
   const Destination& destination() const { return destination_; }
@@ -39,6 +31,7 @@ class Job {
  private:
   struct Worker;
   bool try_nvdec(Worker& worker, const Task& task);
+  void write_images(Worker& worker, const Task& task);
   void use_software(Worker& worker, const Task& task);
   /// So that a sample fails only for damage in its own closure, whatever it was batched with.
   void decode_each_sample(Worker& worker, const Run& run, const DecodeMode& mode);
@@ -52,10 +45,5 @@ class Job {
   std::vector<std::exception_ptr> failures_;
   Stats stats_;
 };
-
-/// The share of `threads` for a run of `packets`, when `all_packets` have the machine to
-/// themselves.
-int threads_per_run(const PictureFormat& format, std::int64_t packets, std::int64_t all_packets,
-                    int threads);
 
 }  // namespace frameloom

@@ -37,12 +37,14 @@ const std::shared_ptr<const SamplingPass>& Lane::pass(const Mapping& mapping,
   const auto found = std::ranges::find_if(passes_, [&](const CachedPass& cached) {
     const SamplingPass& pass = *cached.pass;
     return pass.mapping == mapping && cached.chroma_shift_x == format.chroma_shift_x &&
-           cached.chroma_shift_y == format.chroma_shift_y && pass.color == color &&
-           pass.dtype == dtype && pass.layout == layout;
+           cached.chroma_shift_y == format.chroma_shift_y &&
+           cached.smooth_chroma == format.smooth_chroma && cached.size == format.size &&
+           pass.color == color && pass.dtype == dtype && pass.layout == layout;
   });
   if (found != passes_.end()) return found->pass;
   if (passes_.size() == kCachedPasses) passes_.erase(passes_.begin());
-  passes_.push_back({format.chroma_shift_x, format.chroma_shift_y,
+  passes_.push_back({format.chroma_shift_x, format.chroma_shift_y, format.smooth_chroma,
+                     format.size,
                      std::make_shared<SamplingPass>(mapping, format, color, dtype, layout)});
   return passes_.back().pass;
 }

@@ -25,6 +25,8 @@ class Lane {
   struct CachedPass {
     int chroma_shift_x;
     int chroma_shift_y;
+    bool smooth_chroma;
+    Size size;
     std::shared_ptr<const SamplingPass> pass;
   };
 

@@ -5,7 +5,7 @@
 namespace frameloom {
 
 Scheduler::Scheduler(int threads, std::function<void()> on_task_done)
-    : most_threads_(threads), on_task_done_(std::move(on_task_done)) {}
+    : decoding_threads_(threads), decoding_(threads), on_task_done_(std::move(on_task_done)) {}
 
 Scheduler::~Scheduler() {
   {
@@ -21,14 +21,16 @@ bool Scheduler::Entry::ready() const {
   return !after || previous->finished_[*after];
 }
 
-std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job,
-                                                std::vector<ChainedTask> tasks) {
+std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::vector<Task> tasks) {
   auto ticket = std::make_shared<Ticket>(std::move(job), std::move(tasks));
   const std::lock_guard lock(mutex_);
   for (std::size_t task = 0; task < ticket->tasks_.size(); ++task)
     queue_.push_back({ticket, task, latest_});
   latest_ = ticket;
-  while (threads_.size() < std::min(most_threads_, queue_.size() + running_)) {
+  const std::size_t most =
+      decoding_threads_ +
+      (std::ranges::any_of(ticket->tasks_, &Task::remote) ? kFetchingThreads : 0);
+  while (threads_.size() < std::min(most, queue_.size() + running_)) {
     threads_.emplace_back([this] { work(); });
   }
   changed_.notify_all();
@@ -49,7 +51,7 @@ void Scheduler::work() {
     ++running_;
     lock.unlock();
     try {
-      ticket->job_->execute(ticket->tasks_[task], cancel_);
+      ticket->job_->execute(ticket->tasks_[task], decoding_, cancel_);
     } catch (...) {
       return;  // Only cancellation gets here.
     }

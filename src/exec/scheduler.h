@@ -12,15 +12,10 @@
 
 namespace frameloom {
 
-/// A job's task, and the task of the job before whose decoder it takes over.
-struct ChainedTask : Task {
-  std::optional<std::size_t> after;
-};
-
 /// A submitted job.
 class Ticket {
  public:
-  Ticket(std::unique_ptr<Job> job, std::vector<ChainedTask> tasks)
+  Ticket(std::unique_ptr<Job> job, std::vector<Task> tasks)
       : job_(std::move(job)),
         tasks_(std::move(tasks)),
         finished_(tasks_.size()),
@@ -32,7 +27,7 @@ class Ticket {
  private:
   friend class Scheduler;
   std::unique_ptr<Job> job_;
-  std::vector<ChainedTask> tasks_;
+  std::vector<Task> tasks_;
   std::vector<bool> finished_;
   std::atomic<std::size_t> left_;
 };
@@ -46,7 +41,7 @@ class Scheduler {
   /// Abandons the unfinished work, and returns when no thread touches any tensor.
   ~Scheduler();
 
-  std::shared_ptr<const Ticket> submit(std::unique_ptr<Job> job, std::vector<ChainedTask> tasks);
+  std::shared_ptr<const Ticket> submit(std::unique_ptr<Job> job, std::vector<Task> tasks);
 
  private:
   struct Entry {
@@ -58,7 +53,8 @@ class Scheduler {
   };
   void work();
 
-  const std::size_t most_threads_;
+  const std::size_t decoding_threads_;
+  Turns decoding_;
   const std::function<void()> on_task_done_;
   Cancel cancel_;
   std::mutex mutex_;

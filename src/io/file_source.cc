@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,9 +7,8 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/require.h"
 #include "frameloom/error.h"
-#include "frameloom/source.h"
+#include "io/location.h"
 
 namespace frameloom {
 namespace {
@@ -64,6 +64,13 @@ class FileSource final : public Source {
   const std::string& name() const override { return name_; }
   std::int64_t size() const override { return opened_.st_size; }
 
+  /// The status time moves even when a writer sets the modification time back.
+  std::string identity() const override {
+    return fmt::format("{}\n{} {} {}.{} {}.{}", absolute_, opened_.st_ino, opened_.st_size,
+                       opened_.st_mtim.tv_sec, opened_.st_mtim.tv_nsec, opened_.st_ctim.tv_sec,
+                       opened_.st_ctim.tv_nsec);
+  }
+
   void read(std::span<const ReadRequest> requests) const override {
     const OpenFile file(absolute_, name_);
     bool whole = true;
@@ -83,8 +90,7 @@ class FileSource final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_source(const std::string& path) {
-  require(path.find('\0') == std::string::npos, "a path cannot contain a null character");
+std::shared_ptr<const Source> open_file(const std::string& path) {
   return std::make_shared<FileSource>(path);
 }
 

@@ -1,84 +1,143 @@
 #include "io/listing.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <span>
 
 #include "base/names.h"
 #include "frameloom/error.h"
+#include "io/glob.h"
+#include "io/location.h"
 
 namespace frameloom {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr auto kVideoExtensions = std::to_array<std::string_view>(
-    {".264", ".265",  ".3g2", ".3gp", ".asf", ".avi",  ".flv", ".h264", ".h265", ".hevc",
-     ".ivf", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov",  ".mp4", ".mpeg", ".mpg",  ".mts",
-     ".mxf", ".nut",  ".ogv", ".ts",  ".vob", ".webm", ".wmv", ".y4m"});
-
-bool has_wildcard(const std::string& text) { return text.find_first_of("*?[") != text.npos; }
-
-/// Adds the files under `base` that match the pattern's remaining `parts`. As in a shell, wildcards
-/// pass over hidden names and `**` does not follow links to folders.
-void expand(const fs::path& base, std::span<const fs::path> parts,
-            std::vector<std::string>& files) {
-  if (parts.empty()) {
-    if (fs::exists(fs::symlink_status(base)) && !fs::is_directory(base)) files.push_back(base);
-    return;
-  }
-  const std::string part = parts.front();
-  if (!has_wildcard(part)) return expand(base / part, parts.subspan(1), files);
-  const fs::path folder = base.empty() ? "." : base;
-  if (!fs::is_directory(folder)) return;
-  if (part == "**") expand(base, parts.subspan(1), files);
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const fs::path name = entry.path().filename();
-    if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
-    if (part != "**") {
-      expand(base / name, parts.subspan(1), files);
-    } else if (entry.is_directory() && !entry.is_symlink()) {
-      expand(base / name, parts, files);
-    }
-  }
+std::filesystem::file_status local_status(const std::string& location) {
+  std::error_code unreadable;
+  return std::filesystem::status(is_url(location) ? "" : location, unreadable);
 }
 
-std::vector<std::string> videos_in(const std::string& folder) {
-  std::vector<std::string> files;
-  expand(folder, std::array<fs::path, 2>{"**", "*"}, files);
-  std::erase_if(files, [](const std::string& file) {
-    const std::string extension = lowercase(fs::path(file).extension().string());
-    return std::ranges::find(kVideoExtensions, extension) == kVideoExtensions.end();
-  });
-  if (files.empty()) throw IoError(folder, "the folder holds no video files");
+bool is_glob(const std::string& entry) {
+  return !is_http(entry) && has_wildcard(entry) && !exists(local_status(entry));
+}
+
+std::vector<Listed> media_in(const std::string& folder) {
+  std::vector<Listed> files = glob(folder, "**");
+  std::erase_if(files,
+                [](const Listed& file) { return kind_of(file.location) == FileKind::kOther; });
   return files;
 }
 
-std::vector<std::string> matches_of(const fs::path& pattern) {
-  std::vector<fs::path> parts(pattern.begin(), pattern.end());
-  if (parts.back() == "**") parts.emplace_back("*");
-  std::vector<std::string> files;
-  expand({}, parts, files);
-  if (files.empty()) throw IoError(pattern, "no file matches");
+/// Nothing if the entry is to be taken as one file.
+std::vector<Listed> find(const std::string& entry) {
+  if (is_glob(entry)) {
+    const std::size_t start = entry.rfind('/', entry.find_first_of("*?[")) + 1;
+    std::vector<Listed> files = glob(entry.substr(0, start), entry.substr(start));
+    // A key may really hold brackets.
+    const bool may_be_a_name = is_url(entry) && entry.find('*') == entry.npos;
+    if (files.empty() && !may_be_a_name) throw IoError(display_name(entry), "no file matches");
+    return files;
+  }
+  const bool may_be_a_prefix =
+      is_url(entry) && !is_http(entry) && kind_of(entry) == FileKind::kOther;
+  if (!may_be_a_prefix && !is_directory(local_status(entry))) return {};
+  std::vector<Listed> files = media_in(entry);
+  if (files.empty() && names_many(entry))
+    throw IoError(display_name(entry), "the folder holds no videos or images");
   return files;
+}
+
+bool is_hidden(std::string_view member) {
+  return member.starts_with('.') || member.find("/.") != member.npos;
 }
 
 }  // namespace
 
-std::vector<std::string> list_files(const std::string& entry) {
-  std::error_code unreadable;
-  const fs::file_status status = fs::status(entry, unreadable);
-  if (!fs::is_directory(status) && (fs::exists(status) || !has_wildcard(entry))) return {entry};
-  try {
-    auto files = fs::is_directory(status) ? videos_in(entry) : matches_of(entry);
-    std::ranges::sort(files);
-    return files;
-  } catch (const fs::filesystem_error& error) {
-    throw IoError(error.path1(), "cannot list: " + error.code().message());
+bool names_many(const std::string& location) {
+  if (is_url(location))
+    return !is_http(location) && (location.ends_with('/') || location.find('*') != location.npos);
+  return is_directory(local_status(location)) ||
+         (is_glob(location) && location.find('*') != location.npos);
+}
+
+std::shared_ptr<const Source> Listed::open() const {
+  return source ? source : open_object(location, kind_of(location) == FileKind::kImage);
+}
+
+const Lister::Archive& Lister::archive(const std::string& location) {
+  if (const auto known = archives_.find(location); known != archives_.end()) return known->second;
+  const auto source = open_object(location);
+  Archive& read = archives_[location] = {source, list_tar(*source), {}};
+  for (const TarMember& member : read.members) read.by_name[member.name] = &member;
+  return read;
+}
+
+Listed Lister::resolve(const std::string& location) {
+  // A member of an archive behind a signed URL is named before the query.
+  const std::size_t query =
+      is_http(location) ? std::min(location.find('?'), location.size()) : location.size();
+  const std::size_t found = lowercase(location).rfind(".tar/", query);
+  if (found == location.npos) return {location};
+  const std::size_t end = found + 4;
+  const std::string outer = location.substr(0, end) + location.substr(query);
+  if (!is_url(outer) && !is_regular_file(local_status(outer))) return {location};
+  const Archive& read = archive(outer);
+  const auto member =
+      read.by_name.find(std::string_view(location).substr(end + 1, query - end - 1));
+  if (member == read.by_name.end())
+    throw IoError(display_name(location), "the archive has no such member");
+  return {location, member->second->bytes.size, open_member(read.source, *member->second)};
+}
+
+void Lister::add(Listed file, std::vector<Listed>& all) {
+  if (kind_of(file.location) != FileKind::kTar) return all.push_back(std::move(file));
+  const std::string& location = file.location;
+  const std::size_t query =
+      is_http(location) ? std::min(location.find('?'), location.size()) : location.size();
+  const Archive& read = archive(location);
+  const std::size_t before = all.size();
+  for (const TarMember& member : read.members) {
+    const FileKind kind = kind_of(member.name);
+    if (is_hidden(member.name) || (kind != FileKind::kImage && kind != FileKind::kVideo)) continue;
+    all.push_back({std::string(location).insert(query, "/" + member.name), member.bytes.size,
+                   open_member(read.source, member)});
   }
+  if (all.size() == before)
+    throw IoError(display_name(location), "the archive holds no videos or images");
+  archives_.erase(location);
+}
+
+std::vector<Listed> Lister::list(const std::string& entry) {
+  if (Listed member = resolve(entry); member.source) return {std::move(member)};
+  std::vector<Listed> files = find(entry);
+  if (files.empty()) files.push_back({entry});
+  std::vector<Listed> all;
+  for (Listed& file : files) add(std::move(file), all);
+  return all;
+}
+
+std::map<std::string, std::vector<Listed>> Lister::list_image_folders(const std::string& entry) {
+  const bool matches_folders =
+      is_glob(entry) && kind_of(entry) == FileKind::kOther && !entry.ends_with("**");
+  std::vector<Listed> files;
+  try {
+    files = list(entry);
+  } catch (const IoError&) {
+    if (!matches_folders) throw;
+    files = list(entry + (entry.ends_with('/') ? "*" : "/*"));
+  }
+  std::map<std::string, std::vector<Listed>> folders;
+  for (Listed& file : files) {
+    if (kind_of(file.location) != FileKind::kImage) continue;
+    const std::string name = display_name(file.location);
+    const std::size_t slash = name.rfind('/');
+    folders[slash == name.npos ? "." : name.substr(0, slash)].push_back(std::move(file));
+  }
+  if (folders.empty()) throw IoError(display_name(entry), "there is no folder of images here");
+  return folders;
+}
+
+std::shared_ptr<const Source> open_source(const std::string& location) {
+  return Lister().resolve(location).open();
 }
 
 }  // namespace frameloom

@@ -29,7 +29,9 @@ void pack_planes(const Surface& surface, void* frame) {
     const auto row_bytes = static_cast<std::size_t>(size.width) * surface.format.sample_bytes();
     const Plane& from = surface.planes[plane];
     for (int row = 0; row < size.height; ++row, to += row_bytes) {
-      std::memcpy(to, from.data + row * from.stride, row_bytes);
+      const std::uint8_t* samples = from.data + row * from.stride;
+      if (from.step == 1) std::memcpy(to, samples, row_bytes);
+      for (std::size_t x = 0; from.step > 1 && x < row_bytes; ++x) to[x] = samples[x * from.step];
     }
   }
 }

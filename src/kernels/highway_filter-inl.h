@@ -77,15 +77,15 @@ HWY_INLINE void filter_block_down(const Sample* from, std::ptrdiff_t stride, con
   for (int i = 0; i < kVectors; ++i) hn::StoreU(sums[i], d, to + i * kLanes);
 }
 
-/// Filters the columns that `across` reads, for one output row.
+/// Filters the columns that `across` reads, for one output row. Interleaved planes stay so.
 template <class Sample>
 void filter_down(const Plane& plane, const Taps& across, const Taps& down, int row, float* to) {
-  const auto* from =
-      reinterpret_cast<const Sample*>(plane.data + down.starts[row] * plane.stride) + across.begin;
+  const auto* from = reinterpret_cast<const Sample*>(plane.data + down.starts[row] * plane.stride) +
+                     across.begin * plane.step;
   const std::ptrdiff_t stride = plane.stride / static_cast<std::ptrdiff_t>(sizeof(Sample));
   const float* weights = down.weights.data() + std::ptrdiff_t{row} * down.width;
   const int taps = down.width;
-  const std::ptrdiff_t count = across.end - across.begin;
+  const std::ptrdiff_t count = (across.end - across.begin) * plane.step;
   std::ptrdiff_t x = 0;
   for (; x + 8 * kLanes <= count; x += 8 * kLanes)
     filter_block_down<8>(from + x, stride, weights, taps, to + x);
@@ -119,7 +119,8 @@ inline void rows_to_columns(const float* rows, std::ptrdiff_t pitch, int count, 
 /// Filters kLanes rows at once, from `columns`. The result is rows `pitch` apart, or with
 /// kAsColumns one vector for each output column.
 template <bool kAsColumns>
-void filter_across(const float* columns, const Taps& across, std::ptrdiff_t pitch, float* to) {
+void filter_across(const float* columns, std::ptrdiff_t column_stride, const Taps& across,
+                   std::ptrdiff_t pitch, float* to) {
   const Floats d;
   const std::ptrdiff_t taps = across.width;
   for (std::ptrdiff_t x = 0; x < across.count; x += kLanes) {
@@ -128,14 +129,14 @@ void filter_across(const float* columns, const Taps& across, std::ptrdiff_t pitc
     Vector sums[kLanes];
     HWY_UNROLL(8)
     for (int i = 0; i < kLanes; ++i) {
-      from[i] = columns + (across.starts[x + i] - across.begin) * kLanes;
+      from[i] = columns + (across.starts[x + i] - across.begin) * column_stride;
       sums[i] = hn::Zero(d);
     }
     for (std::ptrdiff_t tap = 0; tap < taps; ++tap) {
       HWY_UNROLL(8)
       for (int i = 0; i < kLanes; ++i) {
         sums[i] = hn::MulAdd(hn::Set(d, weights[i * taps + tap]),
-                             hn::LoadU(d, from[i] + tap * kLanes), sums[i]);
+                             hn::LoadU(d, from[i] + tap * column_stride), sums[i]);
       }
     }
     if (!kAsColumns) transpose(sums);

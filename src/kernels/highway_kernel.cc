@@ -31,7 +31,7 @@ class Kernel {
                                                  : pack_for<ChannelOrder::kFirst>(pass.dtype)),
         filter_down_(surface.format.sample_bytes() == 1 ? filter_down<std::uint8_t>
                                                         : filter_down<std::uint16_t>),
-        source_pitch_(padded(pass.x[0].end - pass.x[0].begin)),
+        source_pitch_(padded((pass.x[0].end - pass.x[0].begin) * surface.planes[0].step)),
         output_pitch_(padded(pass.x[0].count)) {
     constexpr std::size_t kCacheLine = 64;
     const std::size_t floats = kLanes * (2 * source_pitch_ + 3 * output_pitch_);
@@ -46,7 +46,8 @@ class Kernel {
   void run() {
     const Mapping& mapping = pass_.mapping;
     const bool same_columns = mapping.x.span == mapping.x.count && pass_.x[0].width == 1 &&
-                              !mapping.transpose && surface_.format.chroma_shift_x <= 1;
+                              !mapping.transpose && surface_.format.chroma_shift_x <= 1 &&
+                              !surface_.format.smooth_chroma && surface_.planes[0].step == 1;
     for (int row = 0; row < mapping.y.count; row += same_columns ? 1 : kLanes) {
       same_columns ? convert_row(row) : convert_strip(row);
     }
@@ -84,12 +85,19 @@ class Kernel {
 
   void convert_strip(int top) {
     const Mapping& mapping = pass_.mapping;
-    for (int plane = 0; plane < surface_.format.plane_count(); ++plane) {
+    const int step = surface_.planes[0].step;
+    // The last plane comes first in an interleaved pixel, and one pass down serves all three.
+    const int last = surface_.format.plane_count() - 1;
+    for (int plane = last; plane >= 0; --plane) {
       const Taps& across = pass_.x[std::min(plane, 1)];
-      for (int i = 0; i < kLanes; ++i) down(plane, top + i, rows_ + i * source_pitch_);
-      rows_to_columns(rows_, source_pitch_, across.end - across.begin, columns_);
+      if (step == 1 || plane == last) {
+        for (int i = 0; i < kLanes; ++i) down(plane, top + i, rows_ + i * source_pitch_);
+        rows_to_columns(rows_, source_pitch_, (across.end - across.begin) * step, columns_);
+      }
+      const std::ptrdiff_t channel = step == 1 ? 0 : (plane + 1) % 3;
       (mapping.transpose ? filter_across<true>
-                         : filter_across<false>)(columns_, across, output_pitch_, filtered(plane));
+                         : filter_across<false>)(columns_ + channel * kLanes, step * kLanes, across,
+                                                 output_pitch_, filtered(plane));
     }
     const std::ptrdiff_t height = std::min<std::ptrdiff_t>(kLanes, mapping.y.count - top);
     if (mapping.transpose) {
@@ -102,7 +110,7 @@ class Kernel {
   }
 
   void emit(const std::array<float*, 3>& planes, std::ptrdiff_t first_pixel, std::ptrdiff_t count) {
-    if (pass_.color.hdr != HdrCurve::kNone) tone_map_planes(pass_.color, planes, count);
+    if (!pass_.color.linear()) to_rgb_in_place(pass_.color, planes, count);
     pack_(packing_, planes, count, frame_ + first_pixel * pixel_bytes_);
   }
 

@@ -57,10 +57,18 @@ HWY_INLINE void tone_map(const ColorPipeline& color, const ToneTables& tables, V
   for (Vector& channel : rgb) channel = nearest(tables.srgb, hn::Sqrt(clamp_unit(channel * scale)));
 }
 
-/// Replaces `count` coded pixels, rounded up to whole vectors, by tone-mapped RGB from 0 to 1.
-inline void tone_map_planes(const ColorPipeline& color, const std::array<float*, 3>& planes,
+/// Replaces `count` coded pixels, rounded up to whole vectors, by RGB from 0 to 1.
+inline void to_rgb_in_place(const ColorPipeline& color, const std::array<float*, 3>& planes,
                             std::ptrdiff_t count) {
   const Floats d;
+  if (color.constant_luminance) {  // Too rare for vector code of its own.
+    for (std::ptrdiff_t x = 0; x < count; ++x) {
+      float rgb[3];
+      to_rgb(color, {planes[0][x], planes[1][x], planes[2][x]}, rgb);
+      for (int c = 0; c < 3; ++c) planes[c][x] = rgb[c];
+    }
+    return;
+  }
   const ToneTables& tables = ToneTables::get();
   for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
     Vector coded[3];
@@ -80,8 +88,7 @@ struct Packing {
     for (int c = 0; c < 3; ++c) {
       for (int i = 0; i < 4; ++i) {
         const float identity = i == c ? 1 : 0;
-        matrix[c][i] =
-            color.scale[c] * (color.hdr == HdrCurve::kNone ? color.to_rgb[c][i] : identity);
+        matrix[c][i] = color.scale[c] * (color.linear() ? color.to_rgb[c][i] : identity);
       }
       matrix[c][3] += color.bias[c];
       low[c] = color.bias[c];

@@ -1,17 +1,13 @@
 #include "kernels/reference.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace frameloom {
 namespace {
 
-/// A plane's value under the full-size pixel (x, y).
-double value_at(const Surface& surface, int plane, int x, int y) {
+double sample_at(const Surface& surface, int plane, int x, int y) {
   const PictureFormat& format = surface.format;
-  if (plane > 0) {
-    x >>= format.chroma_shift_x;
-    y >>= format.chroma_shift_y;
-  }
   const Plane& samples = surface.planes[plane];
   const std::uint8_t* sample =
       samples.data + y * samples.stride + std::ptrdiff_t{x} * samples.step * format.sample_bytes();
@@ -19,6 +15,22 @@ double value_at(const Surface& surface, int plane, int x, int y) {
   std::uint16_t wide = 0;
   std::memcpy(&wide, sample, sizeof wide);
   return wide;
+}
+
+/// A plane's value under the full-size pixel (x, y).
+double value_at(const Surface& surface, int plane, int x, int y) {
+  const PictureFormat& format = surface.format;
+  if (plane == 0) return sample_at(surface, plane, x, y);
+  const auto own_and_neighbour = [&](int pixel, int shift, int samples) {
+    const int towards = format.smooth_chroma && shift == 1 ? pixel % 2 * 2 - 1 : 0;
+    return std::array{pixel >> shift, std::clamp((pixel >> shift) + towards, 0, samples - 1)};
+  };
+  const auto xs = own_and_neighbour(x, format.chroma_shift_x, format.chroma_size().width);
+  const auto ys = own_and_neighbour(y, format.chroma_shift_y, format.chroma_size().height);
+  return (9 * sample_at(surface, plane, xs[0], ys[0]) +
+          3 * sample_at(surface, plane, xs[1], ys[0]) +
+          3 * sample_at(surface, plane, xs[0], ys[1]) + sample_at(surface, plane, xs[1], ys[1])) /
+         16;
 }
 
 float filtered(const SamplingPass& pass, const Surface& surface, int plane, int column, int row) {

@@ -15,10 +15,15 @@ struct SamplingPass {
   SamplingPass(const Mapping& geometry, const PictureFormat& format, const ColorPipeline& pipeline,
                DType type, ChannelOrder order)
       : mapping(geometry), color(pipeline), dtype(type), layout(order) {
-    for (int chroma = 0; chroma < 2; ++chroma) {
-      x[chroma] = make_taps(mapping.x, mapping.interpolation, chroma * format.chroma_shift_x);
-      y[chroma] = make_taps(mapping.y, mapping.interpolation, chroma * format.chroma_shift_y);
-    }
+    const Size chroma = format.chroma_size();
+    const Subsampling across{format.chroma_shift_x, format.smooth_chroma, chroma.width};
+    const Subsampling down{format.chroma_shift_y, format.smooth_chroma, chroma.height};
+    x[0] = make_taps(mapping.x, mapping.interpolation);
+    y[0] = make_taps(mapping.y, mapping.interpolation);
+    x[1] = across.shift == 0 || format.grey ? x[0]
+                                            : make_taps(mapping.x, mapping.interpolation, across);
+    y[1] =
+        down.shift == 0 || format.grey ? y[0] : make_taps(mapping.y, mapping.interpolation, down);
   }
 
   /// The distances in elements between the channels of a pixel, and between pixels.

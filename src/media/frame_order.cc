@@ -5,13 +5,14 @@
 #include "frameloom/error.h"
 #include "media/bitstream/inspector.h"
 #include "media/decode_probe.h"
+#include "media/mp4/keyframe_check.h"
 #include "media/packet_reader.h"
 
 namespace frameloom {
 namespace {
 
 /// How many packets are looked at to see whether a stream reorders its pictures.
-constexpr int kSampledPackets = 16;
+constexpr int kSampledPackets = 8;
 constexpr int kDeepestReordering = 16;
 
 void sort_by_time(VideoIndex& index) {
@@ -30,6 +31,10 @@ bool has_repeated_times(const VideoIndex& index) {
 }
 
 bool starts_with_b_slices(const VideoIndex& index, DecodePos end, Cancel& cancel) {
+  if (index.indexed_by == "sample tables") {
+    const auto heads = mp4::inspect_heads(index, std::span(index.packets).first(end.value));
+    return std::ranges::any_of(heads, [](const PacketInfo& head) { return head.bidirectional; });
+  }
   const auto reader = PacketReader::open(index);
   Inspector inspector(index.codec, index.nal_length_size);
   for (DecodePos pos = index.syncs.front(); pos < end; ++pos) {

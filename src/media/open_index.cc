@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "base/input_limits.h"
 #include "frameloom/error.h"
+#include "io/read.h"
 #include "media/bitstream/inspector.h"
 #include "media/decode_probe.h"
 #include "media/frame_order.h"
+#include "media/image/image_index.h"
+#include "media/index_store.h"
 #include "media/mp4/movie.h"
 #include "media/packet_reader.h"
 #include "media/packet_scan.h"
@@ -32,6 +34,17 @@ std::optional<SequenceInfo> sequence_from_headers(const VideoIndex& index, Cance
   if (index.codec == Codec::kVp8 || index.codec == Codec::kOther) return std::nullopt;
   Inspector inspector(index.codec, index.nal_length_size);
   inspector.learn(sets);
+  const ByteView record(index.parameters->extradata, index.parameters->extradata_size);
+  constexpr std::size_t kAv1RecordFields = 4;
+  if (index.codec == Codec::kAv1 && record.size() > kAv1RecordFields)
+    inspector.inspect(record.subspan(kAv1RecordFields));
+  if (!inspector.sequence() && index.codec == Codec::kVp9 && index.demuxer == nullptr) {
+    constexpr std::int64_t kVp9HeaderBytes = 16;
+    const ByteRange packet = index.packet(first).bytes();
+    Bytes buffer;
+    inspector.inspect(
+        read_range(*index.source, {packet.offset, std::min(packet.size, kVp9HeaderBytes)}, buffer));
+  }
   if (!inspector.sequence()) inspector.inspect(PacketReader::open(index)->get(first, cancel));
   return inspector.sequence();
 }
@@ -41,7 +54,7 @@ SequenceInfo find_sequence(const VideoIndex& index, Cancel& cancel) {
   // Broadcast HLG is tagged as BT.2020 SDR, and says what it is only in its packets.
   constexpr Transfer kBt2020TenBit{14};
   if (sequence &&
-      (index.codec != Codec::kHevc || sequence->format.color.transfer != kBt2020TenBit)) {
+      (!uses_nal_units(index.codec) || sequence->format.color.transfer != kBt2020TenBit)) {
     return *sequence;
   }
   for (const int packets : {1, 64}) {
@@ -57,6 +70,9 @@ SequenceInfo find_sequence(const VideoIndex& index, Cancel& cancel) {
 std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>& source,
                                              std::optional<int> stream, Cancel& cancel) {
   if (source->size() == 0) throw MediaError(source->name(), "the file is empty");
+  const Cancel::Scope scope(cancel);
+  if (auto image = stream.value_or(0) == 0 ? index_image(source) : nullptr) return image;
+  if (auto stored = load_index(source, stream)) return stored;
   std::optional<TrackDraft> draft = mp4::read_track(source, stream);
   if (!draft) draft = scan_packets(source, stream, cancel);
   VideoIndex& index = *draft->index;
@@ -64,15 +80,13 @@ std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>
 
   const SequenceInfo sequence = find_sequence(index, cancel);
   index.format = index.resolve(sequence.format);
-  if (const Size size = index.format.size; std::max(size.height, size.width) > kMaxSide) {
-    throw MediaError(index.name(), fmt::format("{}x{} is over the limit of {} pixels a side",
-                                               size.height, size.width, kMaxSide));
-  }
+  check_picture_size(index.name(), index.format.size);
   if (index.pixel_aspect <= 0) index.pixel_aspect = sequence.pixel_aspect;
   if (index.pixel_aspect <= 0) index.pixel_aspect = 1;
 
   order_frames(*draft, sequence, cancel);
   index.learnt = std::vector<std::atomic<Learnt>>(index.packets.size());
+  if (index.indexed_by != "sample tables") store_index(index, stream);
   return draft->index;
 }
 

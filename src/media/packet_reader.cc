@@ -1,11 +1,9 @@
 #include "media/packet_reader.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <optional>
 #include <utility>
 
+#include "base/hash.h"
 #include "io/read.h"
 #include "media/libav/demuxer.h"
 
@@ -14,13 +12,13 @@ namespace {
 
 class RangeReader final : public PacketReader {
  public:
-  explicit RangeReader(const VideoIndex& index) : index_(index) {}
+  RangeReader(const VideoIndex& index, const Source& source) : index_(index), source_(source) {}
 
   bool holds(DecodePos pos) const override { return held_.contains(index_.packet(pos).bytes()); }
 
   void preload(ByteRange range) override {
     held_ = {};
-    read_range(*index_.source, range, buffer_);
+    read_range(source_, range, buffer_);
     held_ = range;
     stats_.bytes_read += range.size;
     ++stats_.requests;
@@ -37,6 +35,7 @@ class RangeReader final : public PacketReader {
 
  private:
   const VideoIndex& index_;
+  const Source& source_;
   ByteRange held_;
   Bytes buffer_;
   Stats stats_;
@@ -45,7 +44,7 @@ class RangeReader final : public PacketReader {
 /// Seeking in libavformat is approximate, so a packet is accepted only by its hash.
 class DemuxReader final : public PacketReader {
  public:
-  explicit DemuxReader(const VideoIndex& index) : index_(index) {}
+  DemuxReader(const VideoIndex& index, const Source& source) : index_(index), source_(source) {}
 
   bool holds(DecodePos /*pos*/) const override { return true; }
   void preload(ByteRange /*range*/) override {}
@@ -85,7 +84,7 @@ class DemuxReader final : public PacketReader {
   void reopen() {
     count_reads();
     counted_bytes_ = counted_requests_ = 0;
-    demuxer_.emplace(*index_.source, index_.demuxer);
+    demuxer_.emplace(source_, index_.demuxer);
     demuxer_->context().video_codec_id = index_.parameters->codec_id;
   }
 
@@ -105,7 +104,7 @@ class DemuxReader final : public PacketReader {
   bool find(std::int64_t give_up_at, Cancel& cancel) {
     while (const AVPacket* packet = demuxer_->next()) {
       if (packet->size == index_.packet(pos_).size &&
-          hash_packet({packet->data, static_cast<std::size_t>(packet->size)}) ==
+          hash64({packet->data, static_cast<std::size_t>(packet->size)}) ==
               index_.demux_keys[pos_.value].hash) {
         packet_ = packet;
         return true;
@@ -117,6 +116,7 @@ class DemuxReader final : public PacketReader {
   }
 
   const VideoIndex& index_;
+  const Source& source_;
   std::optional<libav::Demuxer> demuxer_;
   const AVPacket* packet_ = nullptr;
   DecodePos pos_;
@@ -127,11 +127,9 @@ class DemuxReader final : public PacketReader {
 
 }  // namespace
 
-std::unique_ptr<PacketReader> PacketReader::open(const VideoIndex& index) {
-  if (index.demuxer != nullptr) return std::make_unique<DemuxReader>(index);
-  return std::make_unique<RangeReader>(index);
+std::unique_ptr<PacketReader> PacketReader::open(const VideoIndex& index, const Source& source) {
+  if (index.demuxer != nullptr) return std::make_unique<DemuxReader>(index, source);
+  return std::make_unique<RangeReader>(index, source);
 }
-
-std::uint64_t hash_packet(ByteView payload) { return XXH3_64bits(payload.data(), payload.size()); }
 
 }  // namespace frameloom

@@ -9,10 +9,13 @@
 
 namespace frameloom {
 
-/// Gets the bytes of an index's packets. Not thread-safe; the index must outlive it.
+/// Gets the bytes of an index's packets. Not thread-safe; the index and source must outlive it.
 class PacketReader {
  public:
-  static std::unique_ptr<PacketReader> open(const VideoIndex& index);
+  static std::unique_ptr<PacketReader> open(const VideoIndex& index) {
+    return open(index, *index.source);
+  }
+  static std::unique_ptr<PacketReader> open(const VideoIndex& index, const Source& source);
   virtual ~PacketReader() = default;
 
   /// Whether get() needs no preload() for this packet.
@@ -26,8 +29,5 @@ class PacketReader {
   /// The bytes and requests since the last call.
   virtual Stats take_stats() = 0;
 };
-
-/// The hash in a DemuxKey.
-std::uint64_t hash_packet(ByteView payload);
 
 }  // namespace frameloom

@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/hash.h"
 #include "frameloom/error.h"
 #include "media/bitstream/inspector.h"
 #include "media/bitstream/nal.h"
 #include "media/libav/demuxer.h"
-#include "media/packet_reader.h"
 #include "media/packet_times.h"
 #include "media/parameter_set_history.h"
+#include "media/truncation.h"
 
 namespace frameloom {
 namespace {
 
 /// The most container bytes between a packet's reported position and its payload.
 constexpr std::size_t kLongestPacketHeader = 64;
+constexpr int kLongestPlaceholder = 19;
 
 std::string container_name(const AVInputFormat& format) {
   const std::string_view names = format.name;
@@ -63,22 +65,27 @@ class PacketScan {
     check_packet_size(index_.name(), read.size);
     const ByteView payload(read.data, read.size);
     const PacketInfo info = inspector_.inspect(payload);
-    const bool flagged_key = (read.flags & AV_PKT_FLAG_KEY) != 0;
+    // Xvid and DivX pad the stream with pictures that code nothing, and flag some as keyframes.
+    const bool placeholder =
+        index_.parameters->codec_id == AV_CODEC_ID_MPEG4 && read.size <= kLongestPlaceholder;
+    needs_decoding_ |= placeholder;
+    const bool flagged_key = (read.flags & AV_PKT_FLAG_KEY) != 0 && !placeholder;
     Packet packet{.offset = locate(read), .size = read.size};
     packet.sync = index_.codec == Codec::kOther ? flagged_key : info.entry;
     // A stream that refreshes gradually may have nothing better to start from.
-    if (flagged_key && !packet.sync && !started_) packet.sync = starts_inexactly_ = true;
+    if (flagged_key && !packet.sync && !started_) packet.sync = needs_decoding_ = true;
     started_ |= packet.sync;
     packet.hidden = !info.shown || (read.flags & AV_PKT_FLAG_DISCARD) != 0;
     packet.parameter_sets =
         uses_nal_units(index_.codec) ? follow_parameter_sets(read, packet) : follow_palette(read);
     index_.packets.push_back(packet);
-    index_.demux_keys.push_back({hash_packet(payload), read.dts});
+    index_.demux_keys.push_back({hash64(payload), read.dts});
     stamps_.push_back({read.pts, read.dts, read.duration, (read.flags & AV_PKT_FLAG_CORRUPT) != 0});
   }
 
   bool contiguous() const { return contiguous_; }
-  bool starts_inexactly() const { return starts_inexactly_; }
+  /// Whether only a decoder can tell which packets give pictures.
+  bool needs_decoding() const { return needs_decoding_; }
   std::vector<PacketStamp>& stamps() { return stamps_; }
 
  private:
@@ -123,23 +130,19 @@ class PacketScan {
   Bytes stored_;
   bool contiguous_ = true;
   bool started_ = false;
-  bool starts_inexactly_ = false;
+  bool needs_decoding_ = false;
 };
 
 /// Demuxers end quietly at a cut and step over damage, which would renumber the frames after it.
-void check_whole(libav::Demuxer& demuxer, const Source& source, bool ended_inside_packet) {
+void check_whole(libav::Demuxer& demuxer, const Source& source, bool ended_inside_packet,
+                 std::int64_t payload_end) {
   const bool stream_format = (demuxer.context().iformat->flags & AVFMT_TS_DISCONT) != 0;
   if (!demuxer.error().empty() && !stream_format) {
     throw MediaError(source.name(), "the file is cut off or damaged (" + demuxer.error() + ")");
   }
-  std::array<std::uint8_t, 8> start{};
-  demuxer.bytes().read(0, start);
-  const std::int64_t riff_size =
-      start[4] | start[5] << 8 | start[6] << 16 | std::int64_t{start[7]} << 24;
-  // Writers that cannot seek back leave a placeholder as the size.
-  const bool short_riff = std::memcmp(start.data(), "RIFF", 4) == 0 && riff_size != UINT32_MAX &&
-                          riff_size + 8 > source.size();
-  if (ended_inside_packet || short_riff) throw MediaError(source.name(), "the file is cut off");
+  if (ended_inside_packet || ends_early(demuxer.bytes(), source.size(), payload_end)) {
+    throw MediaError(source.name(), "the file is cut off");
+  }
 }
 
 }  // namespace
@@ -165,7 +168,8 @@ TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::option
     last_is_corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
     scan.add(*packet);
   }
-  check_whole(demuxer, *source, last_is_corrupt);
+  check_whole(demuxer, *source, last_is_corrupt,
+              index.packets.empty() ? 0 : index.packets.back().bytes().end());
   if (index.packets.empty()) throw MediaError(source->name(), "the video track has no frames");
 
   if (scan.contiguous()) {
@@ -175,7 +179,7 @@ TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::option
   }
   assign_packet_times(scan.stamps(), av_guess_frame_rate(&demuxer.context(), &track, nullptr),
                       (format.flags & AVFMT_TS_DISCONT) != 0, draft);
-  if (scan.starts_inexactly()) draft.times_give_order = false;
+  if (scan.needs_decoding()) draft.times_give_order = false;
   return draft;
 }
 

@@ -68,6 +68,12 @@ int choose_track(const std::string& source, std::span<const TrackChoice> tracks,
   throw MediaError(source, "the file has no video track");
 }
 
+void check_picture_size(const std::string& source, Size size) {
+  if (std::max(size.height, size.width) <= kMaxSide) return;
+  throw MediaError(source, fmt::format("{}x{} is over the limit of {} pixels a side", size.height,
+                                       size.width, kMaxSide));
+}
+
 void check_packet_count(const std::string& source, std::int64_t count) {
   if (count <= kMaxPackets) return;
   throw MediaError(source, fmt::format("the track is over the limit of {} packets", kMaxPackets));

@@ -38,7 +38,8 @@ struct TrackChoice {
 int choose_track(const std::string& source, std::span<const TrackChoice> tracks,
                  std::optional<int> named);
 
-/// Throws MediaError past the limits on packets.
+/// These throw MediaError past the limits.
+void check_picture_size(const std::string& source, Size size);
 void check_packet_count(const std::string& source, std::int64_t count);
 void check_packet_size(const std::string& source, std::int64_t size);
 

@@ -6,12 +6,18 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "base/names.h"
 #include "base/require.h"
 #include "media/libav/libav.h"
 
 namespace frameloom {
 
-std::string_view VideoIndex::codec_name() const { return avcodec_get_name(parameters->codec_id); }
+std::string_view VideoIndex::codec_name() const {
+  if (!first_image) return avcodec_get_name(parameters->codec_id);
+  return name_of<ImageType>(
+      {{"jpeg", ImageType::kJpeg}, {"png", ImageType::kPng}, {"webp", ImageType::kWebp}},
+      first_image->type);
+}
 
 FrameNumber VideoIndex::frame(std::int64_t number) const {
   if (number < -frame_count() || number >= frame_count()) {
@@ -85,6 +91,7 @@ VideoInfo VideoIndex::info() const {
           .codec = std::string(codec_name()),
           .indexed_by = indexed_by,
           .stream = stream,
+          .bytes = source->size(),
           .frames = frame_count(),
           .keyframes = std::ssize(syncs),
           .duration = duration(),
@@ -99,7 +106,8 @@ VideoInfo VideoIndex::info() const {
 
 std::size_t VideoIndex::memory_bytes() const {
   constexpr std::size_t kFixedParts = 2048;
-  return kFixedParts + packets.capacity() * (sizeof(Packet) + sizeof(Learnt)) +
+  return kFixedParts + source->held_bytes() +
+         packets.capacity() * (sizeof(Packet) + sizeof(Learnt)) +
          (frames.capacity() + syncs.capacity()) * sizeof(DecodePos) +
          demux_keys.capacity() * sizeof(DemuxKey);
 }

@@ -12,6 +12,7 @@
 #include "frameloom/source.h"
 #include "frameloom/video.h"
 #include "media/bitstream/codec.h"
+#include "media/image/image_header.h"
 
 struct AVCodecParameters;
 struct AVInputFormat;
@@ -88,6 +89,10 @@ struct VideoIndex {
   /// Set, with a key for each packet, where packets must be read through libavformat.
   const AVInputFormat* demuxer = nullptr;
   std::vector<DemuxKey> demux_keys;
+
+  /// Set if the packets are whole image files, which then have these names. `parameters` is null.
+  std::optional<ImageHeader> first_image;
+  std::vector<std::string> image_names;
 
   mutable std::vector<std::atomic<Learnt>> learnt;
 

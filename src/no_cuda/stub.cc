@@ -1,6 +1,7 @@
 // The back end of a build without the CUDA toolkit.
 #include "base/gpu.h"
 #include "decode/decoder.h"
+#include "decode/still.h"
 #include "frameloom/error.h"
 #include "kernels/sampler.h"
 
@@ -29,6 +30,12 @@ void gpu::copy(void*, const void*, std::size_t, Stream) { unavailable(); }
 std::string nvdec::refusal(int, Codec, std::string_view, const PictureFormat&) { unavailable(); }
 int nvdec::engine_count(int) { unavailable(); }
 std::unique_ptr<Decoder> nvdec::open_decoder(int, const VideoIndex&) { unavailable(); }
+
+std::string nvjpeg::refusal(int, const ImageHeader&) { unavailable(); }
+void nvjpeg::decode(int, std::span<const Image>, Stream,
+                    const std::function<void(std::size_t, const Surface&)>&) {
+  unavailable();
+}
 
 std::unique_ptr<Sampler> make_gpu_sampler(int) { unavailable(); }
 

@@ -13,6 +13,11 @@ namespace {
 constexpr int kJoinAdjacentUpTo = 16;
 constexpr int kJoinOverlappingUpTo = 128;
 constexpr std::int64_t kLargestRead = 4 << 20;
+constexpr std::int64_t kFreeWaste = 2 << 10;
+constexpr std::int64_t kUsefulPerWastedByte = 5;
+constexpr std::int64_t kMostFetchedAhead = 8 << 20;
+/// A demuxer reads blocks around the packets that it is after.
+constexpr std::int64_t kDemuxerSlack = 128 << 10;
 
 void absorb(Run& run, const Run& later) {
   run.last = std::max(run.last, later.last);
@@ -23,7 +28,7 @@ void absorb(Run& run, const Run& later) {
 }
 
 bool worth_joining(const Run& run, const Run& later) {
-  if (later.first > run.last + 1) return false;
+  if (run.index->first_image || later.first > run.last + 1) return false;
   const int joined = std::max(run.last, later.last) - run.first + 1;
   return joined <= (later.first <= run.last ? kJoinOverlappingUpTo : kJoinAdjacentUpTo);
 }
@@ -36,8 +41,8 @@ std::span<const Wanted> Run::wanted_at(DecodePos pos) const {
 }
 
 bool Run::continues(const Run& before) const {
-  return index == before.index && earliest > before.latest && first >= before.first &&
-         first <= before.last;
+  return index == before.index && !index->first_image && earliest > before.latest &&
+         first >= before.first && first <= before.last;
 }
 
 std::vector<Run> closures(const std::shared_ptr<const VideoIndex>& index,
@@ -98,6 +103,8 @@ PlannedRead plan_read(const Run& run, DecodePos from, DecodePos last) {
   const VideoIndex& index = *run.index;
   const std::int64_t widest_gap = index.source->coalescing_gap();
   PlannedRead read{index.packet(from).bytes(), from + 1};
+  const bool remote = index.source->remote();
+  std::int64_t useful = read.range.size;
   for (; read.next <= last; ++read.next) {
     if (known_unneeded(run, read.next)) continue;
     const ByteRange bytes = index.packet(read.next).bytes();
@@ -106,9 +113,40 @@ PlannedRead plan_read(const Run& run, DecodePos from, DecodePos last) {
         size > kLargestRead) {
       break;
     }
+    useful += bytes.size;
+    // Requests run side by side, so gaps that are each worth bridging may together not be.
+    if (remote && size - useful > std::max(kFreeWaste, useful / kUsefulPerWastedByte)) break;
     read.range.size = size;
   }
   return read;
+}
+
+DecodePos read_horizon(const Run& run, bool stay_open) {
+  // An open decoder gives up a picture only after some later packets.
+  const int ahead = stay_open ? 2 * run.index->reorder_depth + 4 : 0;
+  return std::min(run.last + ahead, run.index->end_pos() - 1);
+}
+
+std::vector<ByteRange> first_reads(const Run& run, bool stay_open) {
+  const VideoIndex& index = *run.index;
+  const DecodePos last = read_horizon(run, stay_open);
+  if (index.demuxer != nullptr) {
+    const std::int64_t size = index.source->size();
+    const std::int64_t start =
+        std::clamp<std::int64_t>(index.packet(std::max(run.first - 2, {})).offset, 0, size - 1);
+    const std::int64_t end = index.packet(last).bytes().end() + kDemuxerSlack;
+    return {{start,
+             std::clamp<std::int64_t>(end - start, 1, std::min(kMostFetchedAhead, size - start))}};
+  }
+  std::vector<ByteRange> ranges;
+  std::int64_t total = 0;
+  for (DecodePos pos = run.first; pos <= last && total < kMostFetchedAhead;) {
+    const PlannedRead read = plan_read(run, pos, last);
+    ranges.push_back(read.range);
+    total += read.range.size;
+    pos = read.next;
+  }
+  return ranges;
 }
 
 }  // namespace frameloom

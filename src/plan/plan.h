@@ -59,6 +59,11 @@ struct PlannedRead {
 /// leaves out the unwanted packets that are known to be disposable, where their gap is wide enough.
 PlannedRead plan_read(const Run& run, DecodePos from, DecodePos last);
 
+/// The last packet that the run's decoder is expected to take.
+DecodePos read_horizon(const Run& run, bool stay_open);
+/// The ranges that the run reads first, up to about 8 MiB.
+std::vector<ByteRange> first_reads(const Run& run, bool stay_open);
+
 /// Whether the run is known not to need this packet's bytes.
 bool known_unneeded(const Run& run, DecodePos pos);
 

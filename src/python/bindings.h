@@ -22,6 +22,11 @@ namespace frameloom::python {
 
 namespace nb = nanobind;
 
+struct OpenSource {
+  std::shared_ptr<const Source> source;
+};
+
+void bind_source(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_transform(nb::module_& module);
 void bind_video(nb::module_& module);
@@ -86,6 +91,12 @@ inline nb::str from_path_text(const std::string& text) {
 }
 
 inline std::string to_path(const nb::bytes& encoded) { return {encoded.c_str(), encoded.size()}; }
+
+/// From a location's bytes or an OpenSource.
+inline ScanEntry to_entry(nb::handle entry) {
+  if (nb::isinstance<nb::bytes>(entry)) return to_path(nb::borrow<nb::bytes>(entry));
+  return nb::cast<OpenSource&>(entry).source;
+}
 
 template <class T>
 auto to_numpy(const std::vector<T>& values) {

@@ -43,6 +43,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   // Readers may stay open until the interpreter exits.
   nb::set_leak_warnings(false);
   bind_errors();
+  bind_source(module);
   bind_tensor(module);
   bind_transform(module);
   bind_video(module);

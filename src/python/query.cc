@@ -63,11 +63,11 @@ void bind_loader(nb::module_& module) {
       .def("explain", &Loader::explain, nb::call_guard<WithoutGil>());
 }
 
-Query scan_paths(const std::vector<nb::bytes>& encoded) {
-  std::vector<std::string> entries(encoded.size());
-  std::ranges::transform(encoded, entries.begin(), to_path);
+Query scan_entries(const nb::list& sources, bool sequence, std::optional<double> fps) {
+  std::vector<ScanEntry> entries;
+  for (const nb::handle source : sources) entries.push_back(to_entry(source));
   const WithoutGil released;
-  return scan(entries);
+  return scan(entries, {sequence, fps, check_signals});
 }
 
 }  // namespace
@@ -75,10 +75,11 @@ Query scan_paths(const std::vector<nb::bytes>& encoded) {
 void bind_query(nb::module_& module) {
   bind_sampling(module);
   bind_loader(module);
-  module.def("scan", scan_paths);
+  module.def("scan", scan_entries, nb::arg("sources"), nb::arg("sequence"), nb::arg("fps").none());
   nb::class_<Query>(module, "Query")
       .def("sample", &Query::sample)
       .def("transform", &Query::transform)
+      .def("locations", [](const Query& query) { return to_list(query.locations()); })
       .def("media", [](const Query& query) { return to_list(query.media()); })
       .def(
           "count", [](const Query& query) { return query.count(check_signals); },

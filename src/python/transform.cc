@@ -21,6 +21,11 @@ void bind_transform(nb::module_& module) {
            })
       .def("resize_short_side",
            [](Transform& t, int length) { t.steps.emplace_back(ResizeShortSide{length}); })
+      .def("random_resized_crop",
+           [](Transform& t, int height, int width, std::array<double, 2> scale,
+              std::array<double, 2> ratio) {
+             t.steps.emplace_back(RandomResizedCrop{{height, width}, scale, ratio});
+           })
       .def("flip",
            [](Transform& t, double x, double y) {
              t.steps.emplace_back(Flip{x, y});

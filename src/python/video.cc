@@ -3,9 +3,14 @@
 namespace frameloom::python {
 namespace {
 
-Video open(const std::shared_ptr<const Source>& source, std::optional<int> stream) {
+Video open(nb::handle source, std::optional<int> stream, std::optional<double> fps) {
+  const ScanEntry entry = to_entry(source);
   const WithoutGil released;
-  return Video(source, stream, check_signals);
+  return std::visit(
+      [&](const auto& from) {
+        return Video(from, {stream, fps, check_signals});
+      },
+      entry);
 }
 
 void bind_results(nb::module_& module) {
@@ -32,20 +37,7 @@ void bind_results(nb::module_& module) {
 void bind_video(nb::module_& module) {
   bind_results(module);
   nb::class_<Video>(module, "Video")
-      .def_static(
-          "from_path",
-          [](const nb::bytes& path, std::optional<int> stream) {
-            return open(open_source(to_path(path)), stream);
-          },
-          nb::arg("path"), nb::arg("stream").none())
-      .def_static(
-          "from_bytes",
-          [](const nb::bytes& data, std::optional<int> stream) {
-            return open(memory_source({static_cast<const std::uint8_t*>(data.data()), data.size()},
-                                      share(data)),
-                        stream);
-          },
-          nb::arg("data"), nb::arg("stream").none())
+      .def_static("open", open, nb::arg("source"), nb::arg("stream").none(), nb::arg("fps").none())
       .def("__len__", [](const Video& video) { return video.info().frames; })
       .def("info_json", [](const Video& video) { return to_json(video.info()); })
       .def("times", [](const Video& video) { return to_numpy(video.times()); })

@@ -8,9 +8,13 @@
 #include <utility>
 
 #include "base/process.h"
+#include "exec/destination.h"
 
 namespace frameloom {
 namespace {
+
+constexpr std::int64_t kLeastOpenedAhead = 16;
+constexpr std::int64_t kMostOpenedAhead = 256;
 
 enum Purpose : std::uint8_t { kShuffle, kStart, kTransform };
 
@@ -19,13 +23,14 @@ void chain(PlannedBatch& before, PlannedBatch& batch) {
   std::multimap<const VideoIndex*, std::size_t> candidates;
   for (std::size_t i = 0; i < before.tasks.size(); ++i)
     candidates.emplace(before.tasks[i].run.index.get(), i);
-  for (ChainedTask& task : batch.tasks) {
+  for (Task& task : batch.tasks) {
     const auto [first, last] = candidates.equal_range(task.run.index.get());
     const auto found = std::find_if(first, last, [&](auto entry) {
       return task.run.continues(before.tasks[entry.second].run);
     });
     if (found == last) continue;
     task.after = found->second;
+    task.continues = true;
     before.tasks[found->second].stay_open = true;
     candidates.erase(found);
   }
@@ -73,22 +78,23 @@ void BatchPlanner::add(Request request, Size size, PlannedBatch& batch) const {
   batch.requests.push_back(std::move(request));
 }
 
-void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
-  struct Opened {
-    std::shared_ptr<const VideoIndex> index;
-    std::exception_ptr failure;
-  };
+void BatchPlanner::open_ahead(std::int64_t count) {
+  if (position_ + count <= opened_until_) return;
   const Items& items = *state_.items;
-  std::vector<Sample> samples;
-  std::map<std::size_t, Opened> sources;
+  // Remote sources are opened many at a time, however small the batches; few at first, for the
+  // sake of the first batch.
+  if (items.any_remote())
+    count = std::max(count, std::clamp(2 * position_, kLeastOpenedAhead, kMostOpenedAhead));
+  opened_until_ = std::min(position_ + count, counts_->total());
+  std::map<std::size_t, Opened> before = std::exchange(opened_, {});
   std::vector<std::size_t> to_open;
-  for (; count > 0; --count) {
-    samples.push_back(sample_at(position_++));
-    const std::size_t source = items.source_of(samples.back().item);
-    if (sources.try_emplace(source).second) to_open.push_back(source);
+  for (std::int64_t position = position_; position < opened_until_; ++position) {
+    const std::size_t source = items.source_of(sample_at(position).item);
+    opened_.insert(before.extract(source));
+    if (opened_.try_emplace(source).second) to_open.push_back(source);
   }
-  parallel_for(to_open.size(), usable_cores(), cancel_, [&](std::size_t i) {
-    Opened& opened = sources.at(to_open[i]);
+  parallel_for(to_open.size(), items.opening_threads(), cancel_, [&](std::size_t i) {
+    Opened& opened = opened_.at(to_open[i]);
     try {
       opened.index = items.index(to_open[i], cancel_);
     } catch (...) {
@@ -96,10 +102,15 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
       opened.failure = std::current_exception();
     }
   });
+}
 
+void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
+  open_ahead(count);
+  const Items& items = *state_.items;
   const std::uint64_t seed = state_.options.seed;
-  for (const auto [item, ordinal] : samples) {
-    const Opened& opened = sources.at(items.source_of(item));
+  for (; count > 0; --count) {
+    const auto [item, ordinal] = sample_at(position_++);
+    const Opened& opened = opened_.at(items.source_of(item));
     const auto random = [&, item = item, ordinal = ordinal](std::uint64_t key, Purpose purpose) {
       return Random({key, epoch_, item, static_cast<std::uint64_t>(ordinal), purpose});
     };
@@ -107,11 +118,12 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
         opened.index, {}, random(state_.transform.seed.value_or(seed), kTransform).next()};
     Size size;
     try {
+      if (counts_->failures.contains(item)) std::rethrow_exception(counts_->failures.at(item));
       if (opened.failure) std::rethrow_exception(opened.failure);
       request.frames = state_.picker.frames(*opened.index, item, ordinal, random(seed, kStart));
       size = frame_size(request, opened.index->format, state_.transform);
     } catch (...) {
-      batch.skipped.push_back(state_.skip_or_throw(items.paths()[item], std::current_exception()));
+      batch.skipped.push_back(state_.skip_or_throw(items.names()[item], std::current_exception()));
       continue;
     }
     add(std::move(request), size, batch);
@@ -131,7 +143,7 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
   if (!state_.picker.single_frames()) shape.push_back(std::ssize(batch.requests.front().frames));
   batch.spec =
       pixel_spec(std::move(shape), batch.frame_size, state_.transform, state_.options.output);
-  for (Run& run : plan_runs(batch.requests)) batch.tasks.push_back({{std::move(run)}, {}});
+  batch.tasks = make_tasks(plan_runs(batch.requests), state_.options.output);
   return batch;
 }
 

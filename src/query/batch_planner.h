@@ -1,10 +1,11 @@
 #pragma once
 
 #include <exception>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "exec/scheduler.h"
+#include "exec/task.h"
 #include "query/loader_state.h"
 
 namespace frameloom {
@@ -12,7 +13,7 @@ namespace frameloom {
 struct PlannedBatch {
   /// Empty only at the end of an epoch whose last samples were all skipped.
   std::vector<Request> requests;
-  std::vector<ChainedTask> tasks;
+  std::vector<Task> tasks;
   Size frame_size;
   TensorSpec spec;
   std::vector<Skipped> skipped;
@@ -34,7 +35,13 @@ class BatchPlanner {
     std::size_t item;
     std::int64_t ordinal;
   };
+  struct Opened {
+    std::shared_ptr<const VideoIndex> index;
+    std::exception_ptr failure;
+  };
   Sample sample_at(std::int64_t position) const;
+  /// Opens the sources of at least the next `count` samples.
+  void open_ahead(std::int64_t count);
   /// Adds the next `count` samples to the batch, or to its skipped ones.
   void take_samples(std::int64_t count, PlannedBatch& batch);
   void add(Request request, Size size, PlannedBatch& batch) const;
@@ -47,6 +54,9 @@ class BatchPlanner {
   /// Empty without a shuffle.
   std::vector<std::int64_t> order_;
   std::int64_t position_ = 0;
+  /// By source, for the samples up to `opened_until_`.
+  std::map<std::size_t, Opened> opened_;
+  std::int64_t opened_until_ = 0;
   std::vector<Skipped> unreported_;
   std::optional<PlannedBatch> ahead_;
   std::exception_ptr failure_ahead_;

@@ -86,7 +86,8 @@ bool Epoch::Impl::may_admit() const {
     bytes += batch.data.bytes();
     tasks += batch.tasks_left();
   }
-  return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_;
+  const int fetchers = state_->items->any_remote() ? kFetchingThreads : 0;
+  return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_ + fetchers;
 }
 
 void Epoch::Impl::admit() {

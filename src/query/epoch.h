@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/process.h"
+#include "exec/scheduler.h"
 #include "query/batch_planner.h"
 
 namespace frameloom {

@@ -1,6 +1,7 @@
 #include "query/explain.h"
 
 #include "exec/decoder_choice.h"
+#include "kernels/sampler.h"
 #include "query/batch_planner.h"
 
 namespace frameloom {
@@ -18,7 +19,12 @@ Explanation::Run describe_run(const Run& run, DecodePos first, const Output& out
     pos = read.next;
   }
   const DecoderVerdict verdict = choose_decoder(index, output.device, output.decoder);
-  row.decoder = verdict.nvdec ? "nvdec" : "libavcodec";
+  const bool jpeg = index.first_image && index.first_image->type == ImageType::kJpeg;
+  if (jpeg) {
+    row.decoder = verdict.hardware ? "nvjpeg" : "libjpeg-turbo";
+  } else {
+    row.decoder = verdict.hardware ? "nvdec" : "libavcodec";
+  }
   if (!verdict.fallback.empty()) row.decoder += " (" + verdict.fallback + ")";
   return row;
 }
@@ -30,19 +36,22 @@ void add_batch(const PlannedBatch& batch, const PlannedBatch& before, const Outp
   for (const Request& request : batch.requests) {
     for (const Run& alone : plan_runs({&request, 1})) plan.packets_unmerged += alone.packets();
   }
-  for (const ChainedTask& task : batch.tasks) {
-    const Run& run = task.run;
-    const DecodePos first =
-        task.after ? std::min(before.tasks[*task.after].run.last + 1, run.last) : run.first;
+  const auto add_run = [&](const Run& run, DecodePos first) {
     Explanation::Run row = describe_run(run, first, output);
     row.batch = plan.batches;
-    plan.runs += task.after ? 0 : 1;
     plan.frames_wanted += row.frames_wanted;
     plan.packets += run.last - first + 1;
     plan.bytes += row.bytes;
     plan.requests += row.requests;
     if (plan.first_runs.size() < Explanation::kListedRuns)
       plan.first_runs.push_back(std::move(row));
+  };
+  for (const Task& task : batch.tasks) {
+    const Run& run = task.run;
+    add_run(run,
+            task.after ? std::min(before.tasks[*task.after].run.last + 1, run.last) : run.first);
+    for (const Run& companion : task.companions) add_run(companion, companion.first);
+    plan.runs += (task.after ? 0 : 1) + std::ssize(task.companions);
   }
   ++plan.batches;
 }
@@ -54,7 +63,7 @@ Explanation explain_epoch(LoaderState& state, std::uint64_t epoch) {
   Explanation plan{.sampling = state.picker.describe(),
                    .transform = describe(state.transform),
                    .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
-                   .items = std::ssize(state.items->paths())};
+                   .items = std::ssize(state.items->names())};
   Cancel cancel(output.interrupt);
   BatchPlanner planner(state, epoch, cancel);
   PlannedBatch before;

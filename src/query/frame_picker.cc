@@ -7,6 +7,7 @@
 
 #include "base/input_limits.h"
 #include "base/require.h"
+#include "io/location.h"
 
 namespace frameloom {
 namespace {
@@ -130,6 +131,13 @@ std::vector<FrameNumber> FramePicker::clip_frames(const VideoIndex& index, doubl
     throw MediaError(index.name(), cause + "; short='pad', 'loop' or 'skip' allows that");
   }
   std::vector<FrameNumber> frames(count);
+  if (!s.fps && !s.frames && fits) {
+    // A grid at the mean rate would repeat and skip frames wherever times are rounded or uneven.
+    const FrameNumber first{std::min(index.frame_at(start).value,
+                                     index.frame_count() - static_cast<std::int32_t>(count))};
+    for (std::int32_t k = 0; k < count; ++k) frames[k] = first + k;
+    return frames;
+  }
   for (std::int64_t k = 0; k < count; ++k) {
     double time = start + static_cast<double>(k) / fps;
     if (s.on_short == Short::kLoop)
@@ -154,6 +162,11 @@ std::vector<FrameNumber> FramePicker::frames(const VideoIndex& index, std::size_
     for (const std::int64_t number : list_for(s.indices, item))
       frames.push_back(index.frame(number));
   } else {
+    if (index.frame_count() > 1 && kind_of(index.name()) == FileKind::kImage) {
+      throw MediaError(
+          index.name(),
+          "it is named like an image but has several frames; sample() says which to take");
+    }
     frames.push_back(index.frame(ordinal));
   }
   return frames;

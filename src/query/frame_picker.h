@@ -25,6 +25,7 @@ class FramePicker {
 
   /// Whether samples are single frames, with no time dimension.
   bool single_frames() const;
+  bool every_frame() const { return single_frames() && !sampling_.every; }
   /// Whether an item may give several samples, which then follow each other in time.
   bool tiles() const { return sampling_.every || single_frames(); }
   /// Whether the number of an item's samples is known only from its index. If not, it is one.

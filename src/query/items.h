@@ -8,29 +8,50 @@
 #include <vector>
 
 #include "base/cancel.h"
+#include "io/listing.h"
 #include "media/video_index.h"
 
 namespace frameloom {
 
-/// The files of a query, and the indexes of those used most recently (256 MiB at most).
+struct Item {
+  Listed file;
+  /// Not empty if `file` names a folder of numbered images.
+  std::vector<Listed> images;
+};
+
+/// The sources of a query, and the indexes of those used most recently (256 MiB at most).
 /// Thread-safe.
 class Items {
  public:
-  explicit Items(std::vector<std::string> paths);
+  Items(std::vector<Item> items, double image_rate);
 
-  const std::vector<std::string>& paths() const { return paths_; }
-  std::size_t size() const { return paths_.size(); }
-  /// The first item with the same path.
+  const std::vector<std::string>& names() const { return names_; }
+  std::vector<std::string> locations() const;
+  std::size_t size() const { return items_.size(); }
+  /// Whether its name says that it is a single image.
+  bool is_image(std::size_t item) const;
+  bool any_remote() const { return any_remote_; }
+  /// How many sources are best opened side by side.
+  int opening_threads() const;
+  /// The first item with the same location.
   std::size_t source_of(std::size_t item) const { return sources_[item]; }
-  /// Items with the same path get the same object.
+  /// Items with the same location get the same object.
   std::shared_ptr<const VideoIndex> index(std::size_t item, Cancel& cancel) const;
 
  private:
-  using Recent = std::list<std::pair<std::size_t, std::shared_ptr<const VideoIndex>>>;
+  struct Cached {
+    std::size_t source;
+    std::shared_ptr<const VideoIndex> index;
+    std::size_t bytes;
+  };
+  using Recent = std::list<Cached>;
   /// Needs the lock.
   std::shared_ptr<const VideoIndex> cached(std::size_t source) const;
 
-  std::vector<std::string> paths_;
+  std::vector<Item> items_;
+  double image_rate_;
+  std::vector<std::string> names_;
+  bool any_remote_ = false;
   std::vector<std::size_t> sources_;
 
   mutable std::mutex mutex_;

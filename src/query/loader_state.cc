@@ -39,20 +39,27 @@ Skipped LoaderState::skip_or_throw(const std::string& media,
 std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
   if (const std::lock_guard lock(mutex_); counts_) return counts_;
   std::vector<std::int64_t> own(items->size(), 1);
-  std::vector<std::optional<Skipped>> left_out(picker.needs_index_to_count() ? items->size() : 0);
-  parallel_for(left_out.size(), usable_cores(), cancel, [&](std::size_t item) {
+  std::vector<std::exception_ptr> failures(picker.needs_index_to_count() ? items->size() : 0);
+  parallel_for(failures.size(), items->opening_threads(), cancel, [&](std::size_t item) {
+    if (picker.every_frame() && items->is_image(item)) return;
     try {
       own[item] = picker.count(*items->index(item, cancel), item);
     } catch (...) {
       if (cancel.requested()) throw;
-      own[item] = 0;
-      left_out[item] = skip_or_throw(items->paths()[item], std::current_exception());
+      failures[item] = std::current_exception();
     }
   });
   auto counted = std::make_shared<SampleCounts>();
-  for (const std::int64_t count : own) counted->ends.push_back(counted->total() + count);
-  for (const auto& skipped : left_out) {
-    if (skipped) counted->skipped.push_back(*skipped);
+  for (std::size_t item = 0; item < own.size(); ++item) {
+    if (item < failures.size() && failures[item]) {
+      try {
+        counted->skipped.push_back(skip_or_throw(items->names()[item], failures[item]));
+        own[item] = 0;
+      } catch (...) {
+        counted->failures.emplace(item, failures[item]);
+      }
+    }
+    counted->ends.push_back(counted->total() + own[item]);
   }
   const std::lock_guard lock(mutex_);
   return counts_ = counted;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,8 @@ struct SampleCounts {
   /// The samples of the items up to and including each.
   std::vector<std::int64_t> ends;
   std::vector<Skipped> skipped;
+  /// By item. Each counts as one sample, and is thrown when an epoch reaches it.
+  std::map<std::size_t, std::exception_ptr> failures;
 
   std::int64_t total() const { return ends.empty() ? 0 : ends.back(); }
 };

@@ -2,21 +2,39 @@
 
 #include "base/require.h"
 #include "exec/decoder_choice.h"
-#include "io/listing.h"
+#include "media/image/image_index.h"
 #include "query/epoch.h"
 #include "query/explain.h"
 
 namespace frameloom {
 
-Query scan(const std::vector<std::string>& entries) {
-  std::vector<std::string> paths;
-  for (const std::string& entry : entries) {
-    for (std::string& path : list_files(entry)) paths.push_back(std::move(path));
+Query scan(const std::vector<ScanEntry>& entries, const ScanOptions& options) {
+  require(options.sequence || !options.fps, "fps= needs sequence=True");
+  Cancel cancel(options.interrupt);
+  const Cancel::Scope scope(cancel);
+  Lister lister;
+  std::vector<Item> items;
+  for (const ScanEntry& entry : entries) {
+    const auto* location = std::get_if<std::string>(&entry);
+    if (location == nullptr) {
+      items.push_back({{.source = std::get<1>(entry)}});
+    } else if (options.sequence) {
+      for (auto& [folder, images] : lister.list_image_folders(*location))
+        items.push_back({{folder}, std::move(images)});
+    } else {
+      for (Listed& file : lister.list(*location)) items.push_back({std::move(file)});
+    }
   }
-  return Query(std::make_shared<Items>(std::move(paths)));
+  return Query(std::make_shared<Items>(std::move(items), options.fps.value_or(kDefaultImageRate)));
 }
 
-Query scan(const std::string& entry) { return scan(std::vector{entry}); }
+Query scan(const std::vector<std::string>& locations, const ScanOptions& options) {
+  return scan(std::vector<ScanEntry>(locations.begin(), locations.end()), options);
+}
+
+Query scan(const std::string& location, const ScanOptions& options) {
+  return scan(std::vector<ScanEntry>{location}, options);
+}
 
 Query Query::sample(Sampling sampling) const {
   [[maybe_unused]] const FramePicker checked(sampling, items_->size());
@@ -41,11 +59,14 @@ Query Query::transform(Transform transform) const {
   return query;
 }
 
-const std::vector<std::string>& Query::media() const { return items_->paths(); }
+const std::vector<std::string>& Query::media() const { return items_->names(); }
+std::vector<std::string> Query::locations() const { return items_->locations(); }
 
 std::int64_t Query::count(const Interrupt& interrupt) const {
   Cancel cancel(interrupt);
-  return LoaderState(items_, sampling_, transform_, {}).counts(cancel)->total();
+  const auto counts = LoaderState(items_, sampling_, transform_, {}).counts(cancel);
+  if (!counts->failures.empty()) std::rethrow_exception(counts->failures.begin()->second);
+  return counts->total();
 }
 
 Explanation Query::explain(const LoaderOptions& options) const {

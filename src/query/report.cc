@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "base/process.h"
 #include "decode/decoder.h"
+#include "decode/still.h"
 #include "frameloom/error.h"
 #include "frameloom/explanation.h"
 #include "kernels/sampler.h"
@@ -37,9 +38,11 @@ Json gpu_json(int device) {
     const std::string refusal = nvdec::refusal(device, codec, name, {.size = {1080, 1920}});
     decodes[std::string(name)] = refusal.empty() ? "yes" : refusal;
   }
+  const std::string jpeg_refusal = nvjpeg::refusal(device, {.plain_jpeg = true});
   return {{"name", gpu::device_name(device)},
           {"nvdec_engines", nvdec::engine_count(device)},
-          {"nvdec", decodes}};
+          {"nvdec", decodes},
+          {"nvjpeg", jpeg_refusal.empty() ? "yes" : jpeg_refusal}};
 }
 
 }  // namespace
@@ -53,6 +56,7 @@ std::string to_json(const VideoInfo& info) {
                {"container", info.container},
                {"codec", info.codec},
                {"stream", info.stream},
+               {"bytes", info.bytes},
                {"frames", info.frames},
                {"keyframes", info.keyframes},
                {"duration", info.duration},

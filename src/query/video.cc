@@ -4,10 +4,13 @@
 #include <mutex>
 
 #include "base/process.h"
+#include "base/require.h"
 #include "exec/allocate.h"
 #include "exec/decoder_choice.h"
 #include "exec/job.h"
 #include "exec/open_cursors.h"
+#include "io/location.h"
+#include "media/image/image_index.h"
 #include "media/open_index.h"
 
 namespace frameloom {
@@ -51,13 +54,16 @@ class Video::Impl {
   /// Decodes into `destination`, and fills in all of `frames` but its data.
   void run(const Request& request, Destination destination, const Output& output, int threads,
            Frames& frames) {
-    const std::vector<Task> tasks = plan(request, threads);
+    const std::vector<Task> tasks = plan(request, output, threads);
     Job job({request}, std::move(destination), output.decoder);
     Cancel cancel(output.interrupt);
-    parallel_for(tasks.size(), threads, cancel, [&](std::size_t i) {
-      job.execute(tasks[i], cancel);
-      if (const std::exception_ptr failure = job.failure(0)) std::rethrow_exception(failure);
-    });
+    Turns decoding(threads);
+    parallel_for(tasks.size(), threads + (index->source->remote() ? kFetchingThreads : 0), cancel,
+                 [&](std::size_t i) {
+                   job.execute(tasks[i], decoding, cancel);
+                   if (const std::exception_ptr failure = job.failure(0))
+                     std::rethrow_exception(failure);
+                 });
     frames.stats = job.stats();
     for (const FrameNumber frame : request.frames) {
       frames.indices.push_back(frame.value);
@@ -69,25 +75,24 @@ class Video::Impl {
   const VideoInfo info;
 
  private:
-  std::vector<Task> plan(const Request& request, int threads) {
-    std::vector<Run> runs = plan_runs({&request, 1});
-    if (runs.empty()) return {};
+  std::vector<Task> plan(const Request& request, const Output& output, int threads) {
+    std::vector<Task> tasks = make_tasks(plan_runs({&request, 1}), output);
+    if (tasks.empty() || index->first_image) return tasks;
     std::int64_t packets = 0;
-    for (const Run& run : runs) packets += run.packets();
-    const Run& first = *std::ranges::min_element(runs, {}, &Run::earliest);
-    const Run& last = *std::ranges::max_element(runs, {}, &Run::latest);
-    const bool moving_on = follows_previous_read(first, last) || consecutive(request.frames);
-    const bool at_the_end = last.latest == index->packet(index->frames.back()).time;
-
-    std::vector<Task> tasks;
-    for (Run& run : runs) {
-      const bool stay_open =
-          &run == &last && !at_the_end && (moving_on || run.packets() >= kLongRun);
+    for (const Task& task : tasks) packets += task.run.packets();
+    Task& first =
+        *std::ranges::min_element(tasks, {}, [](const Task& task) { return task.run.earliest; });
+    Task& last =
+        *std::ranges::max_element(tasks, {}, [](const Task& task) { return task.run.latest; });
+    first.continues = follows_previous_read(first.run, last.run);
+    const bool moving_on = first.continues || consecutive(request.frames);
+    const bool at_the_end = last.run.latest == index->packet(index->frames.back()).time;
+    last.stay_open = !at_the_end && (moving_on || last.run.packets() >= kLongRun);
+    for (Task& task : tasks) {
       // A cursor that will go on is given threads for the packets still to come.
-      const std::int64_t ahead = stay_open && moving_on ? kLongRun : 0;
-      const int run_threads =
-          threads_per_run(index->format, run.packets() + ahead, packets + ahead, threads);
-      tasks.push_back({std::move(run), run_threads, stay_open});
+      const std::int64_t ahead = task.stay_open && moving_on ? kLongRun : 0;
+      task.threads =
+          threads_per_run(index->format, task.run.packets() + ahead, packets + ahead, threads);
     }
     return tasks;
   }
@@ -105,10 +110,27 @@ class Video::Impl {
   Run previous_;
 };
 
-Video::Video(const std::shared_ptr<const Source>& source, std::optional<int> stream,
-             const Interrupt& interrupt) {
-  Cancel cancel(interrupt);
-  impl_ = std::make_shared<Impl>(open_index(source, stream, cancel));
+Video::Video(const std::shared_ptr<const Source>& source, const OpenOptions& options) {
+  require(!options.fps, "fps= is for a folder of images; a file has its own times");
+  Cancel cancel(options.interrupt);
+  impl_ = std::make_shared<Impl>(open_index(source, options.stream, cancel));
+}
+
+Video::Video(const std::string& location, const OpenOptions& options) {
+  Cancel cancel(options.interrupt);
+  const Cancel::Scope scope(cancel);
+  if (!names_many(location) && kind_of(location) != FileKind::kTar) {
+    impl_ = Video(open_source(location), options).impl_;
+    return;
+  }
+  auto folders = Lister().list_image_folders(location);
+  auto& [folder, images] = *folders.begin();
+  if (folders.size() > 1) {
+    throw IoError(display_name(location), "it has images in several folders, such as " + folder +
+                                              " and " + folders.rbegin()->first);
+  }
+  impl_ = std::make_shared<Impl>(index_images(join_images(folder, std::move(images)),
+                                              options.fps.value_or(kDefaultImageRate)));
 }
 
 const VideoInfo& Video::info() const { return impl_->info; }

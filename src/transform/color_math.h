@@ -17,6 +17,8 @@ enum class HdrCurve : std::uint8_t { kNone, kPq, kHlg };
 struct ColorPipeline {
   /// RGB from 0 to 1 is `to_rgb` times (plane 0, plane 1, plane 2, 1), clamped.
   float to_rgb[3][4] = {};
+  /// `to_rgb` gives Y, Cb + 0.5 and Cr + 0.5 of BT.2020 with constant luminance instead.
+  bool constant_luminance = false;
   HdrCurve hdr = HdrCurve::kNone;
   /// Linear light to BT.709 primaries; only used with `hdr`.
   float gamut[3][3] = {};
@@ -24,6 +26,7 @@ struct ColorPipeline {
   float scale[3] = {};
   float bias[3] = {};
 
+  bool linear() const { return hdr == HdrCurve::kNone && !constant_luminance; }
   bool operator==(const ColorPipeline&) const = default;
 };
 
@@ -89,13 +92,34 @@ FRAMELOOM_ANYWHERE void tone_map(const ColorPipeline& color, float (&rgb)[3]) {
   for (float& channel : rgb) channel = tone::light_to_srgb(clamp_unit(channel * scale));
 }
 
-FRAMELOOM_ANYWHERE void convert_pixel(const ColorPipeline& color, const float (&coded)[3],
-                                      float (&out)[3]) {
+/// Table 4 of ITU-R BT.2020: green comes from the luminance in linear light.
+FRAMELOOM_ANYWHERE void from_constant_luminance(float (&values)[3]) {
+  const float cb = values[1] - 0.5F;
+  const float cr = values[2] - 0.5F;
+  float light[3] = {values[0], clamp_unit(values[0] + cr * (cr <= 0 ? 1.7184F : 0.9936F)),
+                    clamp_unit(values[0] + cb * (cb <= 0 ? 1.9404F : 1.5816F))};
+  values[0] = light[1];
+  values[2] = light[2];
+  for (float& value : light)
+    value = value < 0.081243F ? value / 4.5F : powf((value + 0.0993F) / 1.0993F, 1 / 0.45F);
+  const float green = clamp_unit(
+      (light[0] - tone::kRedShare * light[1] - tone::kBlueShare * light[2]) / tone::kGreenShare);
+  values[1] = green < 0.018054F ? 4.5F * green : 1.0993F * powf(green, 0.45F) - 0.0993F;
+}
+
+FRAMELOOM_ANYWHERE void to_rgb(const ColorPipeline& color, const float (&coded)[3],
+                               float (&rgb)[3]) {
   for (int c = 0; c < 3; ++c) {
     const float* row = color.to_rgb[c];
-    out[c] = clamp_unit(row[0] * coded[0] + row[1] * coded[1] + row[2] * coded[2] + row[3]);
+    rgb[c] = clamp_unit(row[0] * coded[0] + row[1] * coded[1] + row[2] * coded[2] + row[3]);
   }
-  if (color.hdr != HdrCurve::kNone) tone_map(color, out);
+  if (color.constant_luminance) from_constant_luminance(rgb);
+  if (color.hdr != HdrCurve::kNone) tone_map(color, rgb);
+}
+
+FRAMELOOM_ANYWHERE void convert_pixel(const ColorPipeline& color, const float (&coded)[3],
+                                      float (&out)[3]) {
+  to_rgb(color, coded, out);
   for (int c = 0; c < 3; ++c) out[c] = out[c] * color.scale[c] + color.bias[c];
 }
 

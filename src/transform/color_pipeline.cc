@@ -11,10 +11,17 @@ namespace {
 
 using Matrix3 = std::array<std::array<double, 3>, 3>;
 
+constexpr Primaries kDisplayP3{12};
 constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 /// ITU-R BT.2407.
 constexpr Matrix3 kBt2020ToBt709{
     {{1.6605, -0.5876, -0.0728}, {-0.1246, 1.1329, -0.0083}, {-0.0182, -0.1006, 1.1187}}};
+
+/// The inverses of BT.2100's matrices for ICtCp under PQ; the second also goes on to BT.709.
+constexpr Matrix3 kIctcpToLms{
+    {{1, 0.0086090, 0.1110296}, {1, -0.0086090, -0.1110296}, {1, 0.5600313, -0.3206272}}};
+constexpr Matrix3 kLmsToBt709{
+    {{6.17336, -5.32038, 0.14702}, {-1.32431, 2.56023, -0.23591}, {-0.01182, -0.26467, 1.27649}}};
 
 Matrix3 from_luma_shares(double red, double blue) {
   const double green = 1 - red - blue;
@@ -24,8 +31,23 @@ Matrix3 from_luma_shares(double red, double blue) {
 }
 
 /// To RGB from luma in [0, 1] and chroma in [-0.5, 0.5], by table 4 of ITU-T H.273.
-Matrix3 decoding_matrix(Matrix matrix, const std::string& source) {
+Matrix3 decoding_matrix(Color tags, const std::string& source) {
+  const Matrix matrix = tags.matrix;
   switch (matrix) {
+    case Matrix::kFromPrimaries:
+      if (tags.primaries == Primaries::kBt709) return from_luma_shares(0.2126, 0.0722);
+      if (tags.primaries == Primaries::kBt2020) return from_luma_shares(0.2627, 0.0593);
+      if (tags.primaries == kDisplayP3) return from_luma_shares(0.2290, 0.0793);
+      break;
+    case Matrix::kFromPrimariesConstant:
+      if (tags.primaries != Primaries::kBt2020) break;
+      [[fallthrough]];
+    case Matrix::kBt2020Constant:
+      if (tags.transfer == Transfer::kPq || tags.transfer == Transfer::kHlg) break;
+      return kIdentity;
+    case Matrix::kIctcp:
+      if (tags.transfer == Transfer::kPq) return kIctcpToLms;
+      break;
     case Matrix::kUnspecified:
     case Matrix::kBt470bg:
     case Matrix::kBt601:
@@ -44,14 +66,20 @@ Matrix3 decoding_matrix(Matrix matrix, const std::string& source) {
       return {{{0, 0, 1}, {1, 0, 0}, {0, 1, 0}}};
   }
   throw MediaError(
-      source, fmt::format("colour matrix {} of ITU-T H.273 is not supported; matrix= overrides it",
-                          static_cast<int>(matrix)));
+      source,
+      fmt::format(
+          "colour matrix {} of ITU-T H.273 is not supported with these tags; matrix= overrides it",
+          static_cast<int>(matrix)));
 }
 
 void set_conversion(const Surface& surface, Color tags, const std::string& source,
                     ColorPipeline& pipeline) {
   const PictureFormat& format = surface.format;
-  const Matrix3 matrix = decoding_matrix(format.grey ? Matrix::kBt601 : tags.matrix, source);
+  if (format.grey) tags.matrix = Matrix::kBt601;
+  const Matrix3 matrix = decoding_matrix(tags, source);
+  pipeline.constant_luminance =
+      tags.matrix == Matrix::kBt2020Constant || tags.matrix == Matrix::kFromPrimariesConstant;
+  if (pipeline.constant_luminance) pipeline.to_rgb[1][3] = pipeline.to_rgb[2][3] = 0.5;
   const double level = 1 << (format.bit_depth - 8 + surface.padding_bits);
   const double top = ((1 << format.bit_depth) - 1) << surface.padding_bits;
   const bool full = tags.range == Range::kFull;
@@ -78,10 +106,12 @@ ColorPipeline make_color_pipeline(const Surface& surface, const Transform& trans
   if (!transform.keep_hdr && tags.transfer == Transfer::kHlg) pipeline.hdr = HdrCurve::kHlg;
   const bool wide =
       tags.primaries == Primaries::kBt2020 || tags.primaries == Primaries::kUnspecified;
+  const Matrix3& gamut =
+      tags.matrix == Matrix::kIctcp ? kLmsToBt709 : (wide ? kBt2020ToBt709 : kIdentity);
   const Normalize normalize = transform.normalize.value_or(Normalize());
   for (int c = 0; c < 3; ++c) {
     for (int from = 0; from < 3; ++from) {
-      pipeline.gamut[c][from] = static_cast<float>((wide ? kBt2020ToBt709 : kIdentity)[c][from]);
+      pipeline.gamut[c][from] = static_cast<float>(gamut[c][from]);
     }
     pipeline.scale[c] = dtype == DType::kUint8 ? 255 : 1 / normalize.std[c];
     pipeline.bias[c] = -normalize.mean[c] / normalize.std[c];

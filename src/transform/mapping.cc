@@ -56,6 +56,26 @@ class Folder {
         {at_most(x.count / crop.ratio, y.count), at_most(y.count * crop.ratio, x.count)}});
   }
 
+  /// Draws as torchvision does: ten tries, and then the centre.
+  void operator()(const RandomResizedCrop& crop) {
+    const auto draw = [&](double low, double high) {
+      return low + (high - low) * random_.uniform();
+    };
+    for (int tries = 0; tries < 10; ++tries) {
+      const double area = draw(crop.scale[0], crop.scale[1]) * x.count * y.count;
+      const double ratio = std::exp(draw(std::log(crop.ratio[0]), std::log(crop.ratio[1])));
+      const double width = std::round(std::sqrt(area * ratio));
+      const double height = std::round(std::sqrt(area / ratio));
+      if (width < 1 || width > x.count || height < 1 || height > y.count) continue;
+      const double left = std::floor(draw(0, x.count - width + 1));
+      const double top = std::floor(draw(0, y.count - height + 1));
+      (*this)(Crop{{left, top, left + width, top + height}});
+      return (*this)(Resize{crop.size});
+    }
+    (*this)(AspectCrop{std::clamp(double{1} * x.count / y.count, crop.ratio[0], crop.ratio[1])});
+    (*this)(Resize{crop.size});
+  }
+
   void operator()(const Resize& resize) {
     x.count = resize.size.width;
     y.count = resize.size.height;
@@ -106,6 +126,9 @@ std::string name(const CenterCrop& crop) {
   return fmt::format("center crop({}, {})", crop.size.height, crop.size.width);
 }
 std::string name(const AspectCrop& crop) { return fmt::format("aspect crop({:.4g})", crop.ratio); }
+std::string name(const RandomResizedCrop& crop) {
+  return fmt::format("random resized crop({}, {})", crop.size.height, crop.size.width);
+}
 std::string name(const Resize& resize) {
   return fmt::format("resize({}, {})", resize.size.height, resize.size.width);
 }
@@ -125,6 +148,13 @@ Mapping fold(const Transform& transform, Size stored, Orientation orientation, s
   if (orientation.flip_y) flip_source(folder.y, shown.height);
   if (orientation.transpose) std::swap(folder.x, folder.y);
   return {folder.x, folder.y, orientation.transpose, transform.interpolation};
+}
+
+AxisMap within(const AxisMap& axis, int shift, int offset, int length) {
+  const double scale = 1 << shift;
+  return {axis.origin / scale - offset, axis.span / scale, axis.count,
+          std::max(0, (axis.window_begin >> shift) - offset),
+          std::min(length, -(-axis.window_end >> shift) - offset)};
 }
 
 std::string describe(const Transform& transform) {

@@ -38,6 +38,9 @@ struct Mapping {
 Mapping fold(const Transform& transform, Size stored, Orientation orientation, std::uint64_t draws,
              const std::string& source);
 
+/// The same axis for `length` pixels from `offset` of a picture that is 2^shift times smaller.
+AxisMap within(const AxisMap& axis, int shift, int offset, int length);
+
 /// The steps in a line of text.
 std::string describe(const Transform& transform);
 

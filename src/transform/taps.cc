@@ -21,12 +21,37 @@ struct Footprint {
   int last = 0;
 };
 
+double widening_of(const AxisMap& axis) { return std::max(1.0, std::abs(axis.span / axis.count)); }
+
+double radius_of(const AxisMap& axis, Interpolation interpolation) {
+  return widening_of(axis) * (interpolation == Interpolation::kBilinear ? 1 : 2);
+}
+
 }  // namespace
 
-Taps make_taps(const AxisMap& axis, Interpolation interpolation, int shift) {
+Extent pixels_read(const AxisMap& axis, Interpolation interpolation) {
+  const double reach = std::abs(axis.span) / 2 + radius_of(axis, interpolation) + 1;
+  const double middle = axis.origin + axis.span / 2;
+  return {std::max(axis.window_begin, static_cast<int>(middle - reach)),
+          std::min(axis.window_end, static_cast<int>(middle + reach))};
+}
+
+Taps make_taps(const AxisMap& axis, Interpolation interpolation, Subsampling plane) {
+  const bool smooth = plane.smooth && plane.shift == 1;
+  const auto own = [&](int pixel) { return pixel >> plane.shift; };
+  const auto neighbour = [&](int pixel) {
+    return smooth ? std::clamp(own(pixel) + (pixel % 2 == 0 ? -1 : 1), 0, plane.samples - 1)
+                  : own(pixel);
+  };
+  const auto lowest = [&](const Footprint& print) {
+    return std::min(own(print.first), neighbour(print.first));
+  };
+  const auto highest = [&](const Footprint& print) {
+    return std::max(own(print.last), neighbour(print.last));
+  };
   const double step = axis.span / axis.count;
-  const double widening = std::max(1.0, std::abs(step));
-  const double radius = widening * (interpolation == Interpolation::kBilinear ? 1 : 2);
+  const double widening = widening_of(axis);
+  const double radius = radius_of(axis, interpolation);
   const auto weight = [&](const Footprint& print, int pixel) {
     return filter(interpolation, (pixel + 0.5 - print.center) / widening);
   };
@@ -43,18 +68,20 @@ Taps make_taps(const AxisMap& axis, Interpolation interpolation, int shift) {
     print.last = inside(print.center + radius - 0.5);
     while (print.first < print.last && weight(print, print.first) == 0) ++print.first;
     while (print.first < print.last && weight(print, print.last) == 0) --print.last;
-    taps.width = std::max(taps.width, (print.last >> shift) - (print.first >> shift) + 1);
-    taps.begin = std::min(taps.begin, print.first >> shift);
-    taps.end = std::max(taps.end, (print.last >> shift) + 1);
+    taps.width = std::max(taps.width, highest(print) - lowest(print) + 1);
+    taps.begin = std::min(taps.begin, lowest(print));
+    taps.end = std::max(taps.end, highest(print) + 1);
   }
 
   taps.weights.resize(prints.size() * taps.width);
   for (float* row = taps.weights.data(); const Footprint& print : prints) {
-    const int start = std::min(print.first >> shift, taps.end - taps.width);
+    const int start = std::min(lowest(print), taps.end - taps.width);
     double sum = 0;
     for (int pixel = print.first; pixel <= print.last; ++pixel) sum += weight(print, pixel);
     for (int pixel = print.first; pixel <= print.last; ++pixel) {
-      row[(pixel >> shift) - start] += static_cast<float>(weight(print, pixel) / sum);
+      const auto share = static_cast<float>(weight(print, pixel) / sum);
+      row[own(pixel) - start] += smooth ? 0.75F * share : share;
+      if (smooth) row[neighbour(pixel) - start] += 0.25F * share;
     }
     taps.starts.push_back(start);
     row += taps.width;

@@ -22,9 +22,23 @@ struct Taps {
   std::vector<float> weights;
 };
 
-/// The filter for a plane that is subsampled by 2^shift. Each subsampled value stands for the
-/// pixels that it covers, as in FFmpeg's default conversion, so filtering the planes one by one
-/// equals filtering the full-size picture.
-Taps make_taps(const AxisMap& axis, Interpolation interpolation, int shift);
+/// How a plane has fewer samples than its picture has pixels, along one axis.
+struct Subsampling {
+  int shift = 0;
+  /// With a shift of 1, each pixel is 3/4 of its own sample and 1/4 of the nearer neighbour.
+  /// Otherwise it is its own sample, as in FFmpeg's default conversion.
+  bool smooth = false;
+  int samples = 0;
+};
+
+/// The upsampling is folded in, so filtering the planes one by one equals filtering the picture.
+Taps make_taps(const AxisMap& axis, Interpolation interpolation, Subsampling plane = {});
+
+struct Extent {
+  int begin = 0;
+  int end = 0;
+};
+/// Covers the pixels that the axis's filter reads.
+Extent pixels_read(const AxisMap& axis, Interpolation interpolation);
 
 }  // namespace frameloom

@@ -27,6 +27,12 @@ void check(const CenterCrop& crop) { check(crop.size); }
 void check(const AspectCrop& crop) {
   require(crop.ratio > 0 && std::isfinite(crop.ratio), "an aspect ratio must be positive");
 }
+void check(const RandomResizedCrop& crop) {
+  check(crop.size);
+  for (const auto& [low, high] : {crop.scale, crop.ratio})
+    require(low > 0 && high >= low && std::isfinite(high),
+            "scale and ratio are (low, high) with 0 < low <= high");
+}
 void check(const Resize& resize) { check(resize.size); }
 void check(const ResizeShortSide& resize) { check_side(resize.length); }
 void check(const Flip& flip) {

@@ -1,14 +1,30 @@
 // The library as a C++ program uses it.
+#include <gtest/gtest.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
 
+#include "cli/encode.h"
+#include "cli/street_scene.h"
 #include "frameloom/frameloom.h"
-#include "street_video.h"
 
 namespace frameloom {
 namespace {
 
-using Interface = StreetVideo;
+/// Three seconds of the demo's street in a temporary file.
+class Interface : public testing::Test {
+ protected:
+  static constexpr int kFrames = 30;
+  static constexpr int kFps = 10;
+
+  static cli::Image painted(int frame) { return cli::draw_street(1, double{1} * frame / kFps); }
+
+  Interface() { cli::write_video(path, kFrames, kFps, painted); }
+  ~Interface() override { unlink(path.c_str()); }
+
+  const std::string path = testing::TempDir() + "frameloom-" + std::to_string(getpid()) + ".mp4";
+};
 
 double mean_error(const std::uint8_t* pixels, const cli::Image& image) {
   double sum = 0;

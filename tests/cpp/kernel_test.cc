@@ -49,10 +49,14 @@ class RandomCase {
     format.chroma_shift_x = std::array{0, 1, 1, 2}[random_.below(4)];
     format.chroma_shift_y = between(0, 1);
     format.grey = chance(0.1);
+    format.smooth_chroma = chance(0.3);
     format.color = {std::array{Matrix::kBt601, Matrix::kBt709, Matrix::kBt2020}[random_.below(3)],
                     chance(0.5) ? Range::kFull : Range::kLimited,
                     std::array{Transfer::kBt709, Transfer::kBt709, Transfer::kPq,
                                Transfer::kHlg}[random_.below(4)]};
+    if (format.color.transfer == Transfer::kBt709 && chance(0.2))
+      format.color.matrix = Matrix::kBt2020Constant;
+    if (chance(0.15)) return draw_interleaved();
     for (int i = 0; i < format.plane_count(); ++i) {
       const Size size = format.plane_size(i);
       const int stride = (size.width + between(0, 1) * 5) * format.sample_bytes();
@@ -65,6 +69,15 @@ class RandomCase {
       }
       surface.planes[i] = {plane.data(), stride};
     }
+  }
+
+  void draw_interleaved() {
+    surface.format = {surface.format.size, 8, 0, 0, false, {Matrix::kRgb, Range::kFull}};
+    const int step = between(3, 4);
+    const std::ptrdiff_t stride = step * surface.format.size.width;
+    Bytes& pixels = planes_[0] = Bytes(stride * surface.format.size.height);
+    for (std::uint8_t& value : pixels) value = random_.next();
+    for (int i = 0; i < 3; ++i) surface.planes[i] = {&pixels[(i + 1) % 3], stride, step};
   }
 
   Transform draw_transform() {

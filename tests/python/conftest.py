@@ -1,10 +1,36 @@
 import functools
 import hashlib
+import os
 
 import pytest
 
 import frameloom as fl
 from footage import SHARED, ffmpeg, pattern
+from servers import ObjectServer
+
+# No test may find the developer's own cloud settings, or ask a metadata address for any.
+for name in list(os.environ):
+    if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "FRAMELOOM_", "STORAGE_EMULATOR")):
+        del os.environ[name]
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "no_proxy": "127.0.0.1",
+}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("FRAMELOOM_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def server():
+    with ObjectServer() as running:
+        yield running
 
 
 @functools.cache

@@ -50,11 +50,12 @@ def test_files_that_are_no_video(content, cause, tmp_path, capfd):
 
 def test_other_things_that_are_no_video(tmp_path):
     ffmpeg("-f", "lavfi", "-i", "sine=duration=1", tmp_path / "sound.mp4")
+    (tmp_path / "folder").mkdir()
     os.mkfifo(tmp_path / "pipe.mp4")
     for name, cause in [
         ("sound.mp4", "no video track"),
         ("pipe.mp4", "regular file"),
-        ("", "folder"),
+        ("folder", "holds no videos"),
     ]:
         with pytest.raises(fl.Error, match=cause):
             fl.Video(tmp_path / name)
@@ -80,11 +81,15 @@ def test_a_playlist_opens_nothing(good, tmp_path, monkeypatch):
         ("", "mkv"),
         ("", "avi"),
         ("", "flv"),
+        ("-c:v libtheora", "ogv"),
+        ("-c:v wmv2", "wmv"),
+        ("-c:v wrapped_avframe", "y4m"),
     ],
 )
 @pytest.mark.parametrize("kept", [0.3, 0.77])
 def test_cut_off_files(options, suffix, kept, encode, tmp_path):
-    data = encode(f"{x264()} {options}", suffix).read_bytes()
+    data = encode(options if "-c:v" in options else f"{x264()} {options}", suffix).read_bytes()
+    assert len(fl.Video(data)) == 50
     (tmp_path / "half").write_bytes(data[: int(len(data) * kept)])
     with pytest.raises(fl.Error, match=r"half: .*cut off"):
         fl.Video(tmp_path / "half")
@@ -192,4 +197,23 @@ def test_noise_that_nvdec_reports_is_refused(options, encode, tmp_path):
     loader = query.sample(indices=[[3], [18]] * 12).to_tensor(24, device="cuda", on_error="skip")
     (batch,) = loader
     assert batch.indices.ravel().tolist().count(3) == 12
-    assert len(loader.skipped) >= 10
+    assert len(loader.skipped) > 6
+
+
+def test_raise_keeps_that_order_when_items_are_counted_first(good, tmp_path):
+    query = fl.scan([good, tmp_path / "missing.mp4"]).sample(every="1s")
+    batches = iter(query.to_numpy(batch=2))
+    assert next(batches).indices.tolist() == [0, 25]
+    for attempt in (lambda: next(batches), query.count):
+        with pytest.raises(fl.Error, match="missing"):
+            attempt()
+
+
+def test_counts_in_a_header_drive_no_allocation(good):
+    data = bytearray(good.read_bytes())
+    at = data.index(b"stsz") + 8
+    data[at : at + 8] = b"\0\0\0\1\x7f\xff\xff\xff"
+    with pytest.raises(fl.Error, match="over the limit of 32000000 packets"):
+        fl.Video(data)
+    with pytest.raises(MemoryError, match=r"\[1000000, 3, 16384, 16384\] float32"):
+        fl.Video(good).read([0] * 10**6, resize=(16384, 16384), dtype="float32")

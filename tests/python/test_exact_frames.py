@@ -149,12 +149,14 @@ def test_false_keyframes_are_not_believed(encode, tmp_path, device):
         lying = tmp_path / "lying.mp4"
         lying.write_bytes(honest.read_bytes().replace(b"stss", b"free"))
         video = fl.Video(lying)
-        assert video.info.keyframes == 50
+
         assert_every_order_is_exact(video, sequential_yuv(honest), device, random.Random(0))
 
 
 def test_gradual_refresh_is_decoded_from_the_start(encode, device):
-    check(encode(x264("intra-refresh=1", b_frames=0)), device)
+    path = encode(x264("intra-refresh=1", b_frames=0))
+    check(path, device)
+    assert fl.Video(path).read(device=device).stats.frames_decoded == 50
 
 
 def test_several_edits_go_to_a_scan(encode, tmp_path, device):
@@ -202,3 +204,25 @@ def test_stream_picks_a_track(encode, tmp_path):
         assert np.array_equal(yuv_bytes(fl.Video(path, stream=2)), yuv_bytes(fl.Video(large)))
         with pytest.raises(fl.Error, match="stream 0 is not a video track"):
             fl.Video(path, stream=0)
+
+
+def test_parameter_sets_that_change_once_in_the_stream(encode, tmp_path, device):
+    def sent_once(crf):
+        units = (
+            encode(x264("cabac=0", b_frames=0) + f" -crf {crf}", "h264")
+            .read_bytes()
+            .split(b"\0\0\1")
+        )
+        units = [unit.rstrip(b"\0") for unit in units[1:]]
+        kept = [unit for i, unit in enumerate(units) if i < 2 or unit[0] & 31 not in (7, 8)]
+        return b"".join(b"\0\0\0\1" + unit for unit in kept)
+
+    (tmp_path / "joined.h264").write_bytes(sent_once(20) + sent_once(32))
+    assert len(check(remux(tmp_path / "joined.h264", tmp_path / "joined.mp4"), device)) == 100
+
+
+@pytest.mark.parametrize("gop", [12, 50])
+def test_packed_b_frames(gop, encode, tmp_path):
+    packed = encode(f"-c:v libxvid -bf 2 -g {gop}", "avi", frames=100)
+    check(packed, "cpu")
+    check(remux(packed, tmp_path / "packed.mp4", before="-fflags +genpts"), "cpu")

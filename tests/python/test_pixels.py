@@ -160,3 +160,84 @@ def test_dtypes_layouts_and_normalization(dtype, step, layout, encode, device):
     if layout == "channels_last":
         expected = expected.permute(0, 2, 3, 1)
     assert largest_gap(ours.float(), expected) <= step + 1e-5
+
+
+@pytest.mark.parametrize(
+    ("make", "setting"), [(x264, "alternative-transfer=arib-std-b67"), (x265, "atc-sei=18")]
+)
+def test_a_transfer_in_an_sei_holds_for_its_file_alone(make, setting, encode, device):
+    plain = fl.Video(encode(make("transfer=bt2020-10"), frames=3))
+    hlg = fl.Video(encode(make(f"transfer=bt2020-10:{setting}"), frames=3))
+    assert (plain.info.transfer, hlg.info.transfer) == ("sdr", "hlg")
+    coded = plain.read(hdr="keep").data
+    assert largest_gap(hlg.read(device=device).data, coded) > 50
+    assert largest_gap(plain.read(device=device).data, coded) <= 1
+
+
+def encode_planes(planes, tags, folder):
+    """Luma from 0 to 1 and chroma around 0, each [H, W], as lossless full-range 4:4:4."""
+    coded = np.round(planes * 4095 + np.array([0, 2048, 2048])[:, None, None]).astype("<u2")
+    (folder / "raw").write_bytes(coded.tobytes())
+    raw = [
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "yuv444p12le",
+        "-color_range",
+        "pc",
+        "-s",
+        "64x64",
+        "-i",
+        folder / "raw",
+    ]
+    ffmpeg(*raw, *x265(f"lossless=1:range=full:colorprim=bt2020:{tags}").split(), folder / "a.mp4")
+    return fl.Video((folder / "a.mp4").read_bytes())
+
+
+def test_the_rarer_matrices_invert_their_standards(tmp_path, device):
+    r, g, b = rgb = np.random.default_rng(0).uniform(0.15, 0.7, (3, 64, 64))
+    shares = np.array([0.2627, 0.6780, 0.0593])
+
+    def mix(matrix, planes):
+        return np.tensordot(matrix, planes, 1)
+
+    def through(planes, tags):
+        return host(
+            encode_planes(np.array(planes), tags, tmp_path)
+            .read(dtype="float32", device=device)
+            .data
+        )[0]
+
+    y = mix(shares, rgb)
+    usual = [y, (b - y) / 1.8814, (r - y) / 1.4746]
+    y = 1.0993 * mix(shares, ((rgb + 0.0993) / 1.0993) ** (1 / 0.45)) ** 0.45 - 0.0993
+    constant = [
+        y,
+        (b - y) / np.where(b < y, 1.9404, 1.5816),
+        (r - y) / np.where(r < y, 1.7184, 0.9936),
+    ]
+    for planes, matrix in [
+        ([g / 2 + (r + b) / 4, g / 2 - (r + b) / 4, (r - b) / 2], "ycgco"),
+        (usual, "chroma-derived-nc"),
+        (constant, "bt2020c"),
+    ]:
+        assert np.abs(through(planes, f"colormatrix={matrix}") - rgb).max() < 0.5 / 255
+
+    r, g, b = rgb = 0.4 + rgb / 5
+    root = rgb ** (1 / 78.84375)
+    light = ((root - 0.8359375) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
+    cones = (
+        mix(np.array([[1688, 2146, 262], [683, 2951, 462], [99, 309, 3688]]) / 4096, light)
+        ** 0.1593017578125
+    )
+    cones = ((0.8359375 + 18.8515625 * cones) / (1 + 18.6875 * cones)) ** 78.84375
+    ictcp = mix(
+        np.array([[2048, 2048, 0], [6610, -13613, 7003], [17933, -17390, -543]]) / 4096, cones
+    )
+    y = mix(shares, rgb)
+    expected = through(
+        [y, (b - y) / 1.8814, (r - y) / 1.4746], "colormatrix=bt2020nc:transfer=smpte2084"
+    )
+    assert (
+        np.abs(through(ictcp, "colormatrix=ictcp:transfer=smpte2084") - expected).mean() < 0.5 / 255
+    )

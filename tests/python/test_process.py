@@ -66,6 +66,39 @@ def test_ctrl_c_stops_the_work_and_its_threads(work, endless):
     assert run(script, endless) == ["0", "True"]
 
 
+def test_ctrl_c_does_not_wait_for_a_silent_server(encode, server):
+    server.delay = 100
+    script = f"""
+        threading.Timer(0.3, os.kill, (os.getpid(), {int(signal.SIGINT)})).start()
+        try:
+            list(fl.scan(path).sample(frames=1).to_numpy())
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert run(script, server.add("a.mp4", encode(x264()))) == ["stopped"]
+    assert len(server.requests) == 1
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "first_use", ["video.read([0], device='cuda')", "torch.zeros(1, device='cuda')"]
+)
+def test_cuda_after_a_fork_is_a_clear_error(first_use, encode):
+    script = f"""
+        import torch, warnings; warnings.simplefilter("ignore")
+        video = fl.Video(path)
+        {first_use}
+        if os.fork() == 0:
+            try:
+                video.read([0], device="cuda")
+            except fl.DeviceError as error:
+                print("forked" in str(error), len(video.read([0])), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run(script, encode(x264())) == ["True", "1"]
+
+
 def test_a_long_read_holds_few_full_size_frames(endless):
     script = """
         before = peak_mb()

@@ -108,3 +108,8 @@ def test_without_sample_every_frame_is_one(short):
 def test_contradictions_are_refused_at_once(sampling):
     with pytest.raises(ValueError, match=r"\w"):
         fl.scan(["a.mp4", "b.mp4"]).sample(**sampling)
+
+
+def test_the_items_own_rate_takes_each_frame_once(encode):
+    # Matroska rounds its times to milliseconds.
+    assert picked(encode(x264(), "mkv", rate=30), clip=0.5, start=0) == [list(range(15))]

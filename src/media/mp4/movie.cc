@@ -6,6 +6,7 @@
 
 #include "base/input_limits.h"
 #include "io/read.h"
+#include "media/mp4/keyframe_check.h"
 #include "media/mp4/sample_entry.h"
 #include "media/mp4/sample_table.h"
 
@@ -13,18 +14,39 @@ namespace frameloom::mp4 {
 namespace {
 
 constexpr int kMostBoxesBeforeMovie = 64;
+constexpr std::int64_t kFirstWindow = 256;
+constexpr std::int64_t kLaterWindow = 32 << 10;
 constexpr auto kFirstBoxes =
     std::to_array<std::string_view>({"ftyp", "moov", "mdat", "free", "skip", "wide"});
 
 using DisplayMatrix = std::array<std::int32_t, 9>;
 
-ByteRange locate_movie(const Source& source) {
+/// Completes the body of a box of which `start` has been read.
+Bytes load_body(const Source& source, ByteRange body, ByteView start) {
+  if (body.size > kMaxHeaderBytes) {
+    throw MediaError(source.name(),
+                     fmt::format("its index is over the limit of {} MiB", kMaxHeaderBytes >> 20));
+  }
+  Bytes bytes(body.size);
+  const auto held = std::min(body.size, std::ssize(start));
+  std::copy_n(start.begin(), held, bytes.begin());
+  const ReadRequest rest{body.offset + held, std::span(bytes).subspan(held)};
+  if (!rest.into.empty()) source.read({&rest, 1});
+  return bytes;
+}
+
+/// The body of the `moov` box.
+Bytes load_movie(const Source& source) {
   Bytes buffer;
+  ByteView ahead;
   std::int64_t offset = 0;
   for (int count = 0; count < kMostBoxesBeforeMovie; ++count) {
     const std::int64_t available = source.size() - offset;
-    const auto header = read_box_header(
-        read_range(source, {offset, std::min<std::int64_t>(16, available)}, buffer), available);
+    // What follows the media is likely the movie, and a short one then costs one request.
+    const std::int64_t window = count == 0 ? kFirstWindow : kLaterWindow;
+    if (ahead.size() < 16)
+      ahead = read_range(source, {offset, std::min(window, available)}, buffer);
+    const auto header = read_box_header(ahead, available);
     if (count == 0) expect(header && std::ranges::count(kFirstBoxes, header->type) > 0);
     if (available < 8 || (header && header->size > static_cast<std::uint64_t>(available))) {
       throw MediaError(source.name(), "the file is cut off: it ends before its index (moov) does");
@@ -33,8 +55,11 @@ ByteRange locate_movie(const Source& source) {
     if (!header || header->type == "meta") break;
     const auto size = static_cast<std::int64_t>(header->size);
     const auto header_size = static_cast<std::int64_t>(header->header_size);
-    if (header->type == "moov") return {offset + header_size, size - header_size};
+    if (header->type == "moov")
+      return load_body(source, {offset + header_size, size - header_size},
+                       ahead.subspan(header_size));
     offset += size;
+    ahead = ahead.subspan(std::min(size, std::ssize(ahead)));
   }
   throw NotUnderstood();
 }
@@ -134,13 +159,10 @@ TrackDraft read_movie(const Box& movie, const std::shared_ptr<const Source>& sou
 std::optional<TrackDraft> read_track(const std::shared_ptr<const Source>& source,
                                      std::optional<int> stream) {
   try {
-    const ByteRange range = locate_movie(*source);
-    if (range.size > kMaxHeaderBytes) {
-      throw MediaError(source->name(),
-                       fmt::format("its index is over the limit of {} MiB", kMaxHeaderBytes >> 20));
-    }
-    Bytes buffer;
-    return read_movie({"moov", read_range(*source, range, buffer)}, source, stream);
+    const Bytes movie = load_movie(*source);
+    TrackDraft draft = read_movie({"moov", movie}, source, stream);
+    expect(keyframes_stand_alone(*draft.index));
+    return draft;
   } catch (const NotUnderstood&) {
     return std::nullopt;
   }

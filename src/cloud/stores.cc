@@ -1,0 +1,70 @@
+#include "cloud/stores.h"
+
+#include <curl/curl.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/environment.h"
+#include "base/process.h"
+#include "io/location.h"
+
+namespace frameloom::cloud {
+namespace {
+
+/// Arrow's wheels look for certificates where the machine that built them kept its own.
+void use_system_certificates() {
+  arrow::fs::FileSystemGlobalOptions options;
+  options.tls_ca_file_path = environment({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  const char* system_bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (options.tls_ca_file_path.empty() && system_bundle != nullptr)
+    options.tls_ca_file_path = system_bundle;
+  check(arrow::fs::Initialize(options), "TLS");
+}
+
+}  // namespace
+
+Address::Address(const std::string& url) : name(display_name(url)), scheme(scheme_of(url)) {
+  if (name.size() != url.size()) {
+    throw IoError(name,
+                  "credentials and options go in the environment, not in the URL; a signed https "
+                  "URL works too");
+  }
+  const std::size_t start = scheme.size() + 3;
+  const std::size_t slash = std::min(name.find('/', start), name.size());
+  root = name.substr(0, slash) + "/";
+  bucket = name.substr(start, slash - start);
+  key = name.substr(std::min(slash + 1, name.size()));
+  if (const std::size_t at = bucket.find('@'); at != bucket.npos) {
+    account = bucket.substr(at + 1, bucket.find('.', at) - at - 1);
+    bucket.resize(at);
+  }
+  if (bucket.empty() ||
+      bucket.find_first_not_of(
+          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_$") != bucket.npos) {
+    throw IoError(name, "the URL has no valid bucket name");
+  }
+}
+
+void check(const arrow::Status& status, const std::string& name) {
+  if (status.ok()) return;
+  // Later lines and queries may quote the request, with its signature.
+  const std::string& message = status.message();
+  throw IoError(name, message.substr(0, message.find_first_of("\r\n?")));
+}
+
+std::shared_ptr<void> shared_for(const std::string& settings,
+                                 const std::function<std::shared_ptr<void>()>& make) {
+  struct Shared {
+    Shared() { use_system_certificates(); }
+    std::recursive_mutex mutex;
+    std::map<std::string, std::shared_ptr<void>> by_settings;
+  };
+  Shared& shared = per_process<Shared>();
+  const std::lock_guard lock(shared.mutex);
+  std::shared_ptr<void>& made = shared.by_settings[settings];
+  if (!made) made = make();
+  return made;
+}
+
+}  // namespace frameloom::cloud

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "frameloom/output.h"
+#include "plan/plan.h"
+
+namespace frameloom {
+
+/// Threads beyond the decoding ones, which only wait for remote bytes.
+inline constexpr int kFetchingThreads = 32;
+
+/// What one worker does at a time.
+struct Task {
+  Run run;
+  /// More images, which a GPU decodes side by side with that of `run`.
+  std::vector<Run> companions;
+  /// For libavcodec's frame threads.
+  int threads = 1;
+  /// Leaves the decoder open for a run that is expected to continue this one.
+  bool stay_open = false;
+  /// Expects to find such a decoder, which has read the run's start already.
+  bool continues = false;
+  /// In a loader, the task of the batch before that leaves it.
+  std::optional<std::size_t> after;
+
+  bool remote() const { return run.index->source->remote(); }
+};
+
+std::vector<Task> make_tasks(std::vector<Run> runs, const Output& output);
+
+/// The share of `threads` for a run of `packets`, when `all_packets` have the machine to
+/// themselves.
+int threads_per_run(const PictureFormat& format, std::int64_t packets, std::int64_t all_packets,
+                    int threads);
+
+}  // namespace frameloom

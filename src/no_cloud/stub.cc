@@ -1,0 +1,19 @@
+// The object stores of a build without Arrow.
+#include "frameloom/error.h"
+#include "io/location.h"
+#include "io/remote/cloud.h"
+
+namespace frameloom {
+namespace {
+
+[[noreturn]] void unavailable(const std::string& url) {
+  throw IoError(display_name(url),
+                "Frameloom was built without Arrow, so it reads no URLs but http and https");
+}
+
+}  // namespace
+
+std::shared_ptr<const Source> open_cloud_object(const std::string& url, bool) { unavailable(url); }
+std::vector<Listed> list_cloud_folder(const std::string& url, bool) { unavailable(url); }
+
+}  // namespace frameloom
