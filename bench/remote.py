@@ -1,6 +1,6 @@
 """A loader over S3 with latency added to each request, against local files and TorchCodec.
 
-The store is MinIO behind a proxy that delays requests. Both share the cores with the decoders.
+The store is MinIO behind a proxy that delays requests. The two have one core to themselves.
 """
 
 import argparse
@@ -86,16 +86,15 @@ def measure(
         "s3": lambda: time_frameloom(s3, "cpu"),
     }
     if not options.no_peer:
-        trial = http[: max(8 * cores, len(http) // 4)]
+        trial = http[: 16 * cores]
         times = {
             peer: peer.time(trial, "cpu", [])
             for peer in (TorchCodec(n * cores) for n in (1, 4, 16))
         }
         best = min(times, key=times.__getitem__)
         timers["torchcodec"] = lambda: best.time(http, "cpu", [])
-        timers["plain"] = lambda: (
-            TorchCodec(cores, seek_mode="exact").time(trial, "cpu", []) * len(http) / len(trial)
-        )
+        few, plain = http[: 4 * cores], TorchCodec(cores, seek_mode="exact")
+        timers["plain"] = lambda: plain.time(few, "cpu", []) * len(http) / len(few)
     rate = rates(timers, len(local), options.rounds)
     row = f"{workload.name:20} local {rate['local']:6.2f}  s3 {rate['s3']:6.2f} ({rate['s3'] / rate['local']:.0%})"
     row += f"  fetched {fetched / closures:.2f}x the closures"
@@ -118,9 +117,12 @@ def main() -> None:
     torch.set_num_threads(1)
     listen, sent = free_address(), multiprocessing.RawValue("q", 0)
     os.environ |= s3_environment(f"http://{listen}")
+    store_core, *loader_cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [store_core])
     with tempfile.TemporaryDirectory() as folder, minio(Path(folder)) as (endpoint, files):
         arguments = (listen, endpoint.removeprefix("http://"), options.latency, sent)
         multiprocessing.Process(target=run_proxy, args=arguments, daemon=True).start()
+        os.sched_setaffinity(0, loader_cores)
         files.create_dir(BUCKET)
         allow_anonymous_reads(endpoint)
         print(f"Requests a second with {1000 * options.latency:.0f} ms added to each")

@@ -5,6 +5,7 @@ import contextlib
 import os
 import weakref
 from collections.abc import Callable, Generator, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +37,13 @@ class Batch:
         self.media: list[str] = batch.media()
         self.indices: NDArray[np.int64] = batch.indices().reshape(samples)
         self.times: NDArray[np.float64] = batch.times().reshape(samples)
-        self.stats = Record.from_json(batch.stats.json())
         self.skipped = [Skipped(*entry) for entry in batch.skipped()]
+        self._stats: str = batch.stats.json()
+
+    @cached_property
+    def stats(self) -> Record:
+        """What the batch really took."""
+        return Record.from_json(self._stats)
 
     def __len__(self) -> int:
         return len(self.media)
@@ -88,7 +94,11 @@ class Loader:
         self._delivery = delivery
         self._next_epoch = 0
         self.skipped: list[Skipped] = []
-        self.stats = Record()
+        self._stats: _core.Stats | None = None
+
+    @property
+    def stats(self) -> Record:
+        return Record.from_json(self._stats.json()) if self._stats else Record()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake, (), {"_next_epoch": self._next_epoch}
@@ -123,7 +133,7 @@ class Loader:
 
     def _next_batch(self, epoch: "_core.Epoch", skipped: list[Skipped]) -> Batch | None:
         native = epoch.next()
-        self.stats = Record.from_json(epoch.stats().json())
+        self._stats = epoch.stats()
         if native is None:
             return None
         batch = Batch(native, self._delivery)

@@ -1,9 +1,11 @@
+#include <array>
 #include <deque>
 #include <exception>
 #include <utility>
 
 #include "cuda/nvdec_session.h"
 #include "decode/decoder.h"
+#include "media/bitstream/vpx.h"
 
 namespace frameloom::nvdec {
 namespace {
@@ -18,6 +20,8 @@ struct Sequence {
   int top = 0;
   /// The packet that each surface was last decoded from.
   std::vector<DecodePos> contents;
+  /// The surface in each of VP9's reference slots.
+  std::array<int, 8> slots{-1, -1, -1, -1, -1, -1, -1, -1};
 };
 
 struct Picture {
@@ -56,7 +60,13 @@ class NvdecDecoder final : public Decoder {
     packet.payload = unit.bytes.data();
     packet.payload_size = unit.bytes.size();
     if (unit.shown && reorders()) packet.flags = CUVID_PKT_ENDOFPICTURE;
+    if (index_.codec == Codec::kVp9) vp9_frames_ = vp9_frames(unit.bytes);
     parse(packet, sink);
+    // The parser passes over a VP9 frame that only shows an existing picture.
+    if (vp9_frames_.size() == 1 && vp9_frames_[0].shows_slot && sequence_ && !shown_unit_) {
+      shown_unit_ = true;
+      show(sequence_->slots[*vp9_frames_[0].shows_slot], unit.pos);
+    }
     // The parser steps over a picture that it cannot read, though later ones may refer to it.
     if (reorders() && !decoded_unit_ && !unit.expendable)
       throw DecodeFailure("a picture's header is damaged");
@@ -178,7 +188,22 @@ class NvdecDecoder final : public Decoder {
     decoded_unit_ = true;
     sequence_->session->decode(picture, unit_->expendable);
     sequence_->contents[picture.CurrPicIdx] = unit_->pos;
+    if (index_.codec == Codec::kVp9) refresh_slots(picture.CurrPicIdx);
     return 1;
+  }
+
+  void refresh_slots(int surface) {
+    if (vp9_frames_.empty() || vp9_frames_.front().shows_slot) throw DecodeFailure(kUnpaired);
+    for (int slot = 0; slot < 8; ++slot) {
+      if ((vp9_frames_.front().refreshed_slots >> slot & 1) != 0) sequence_->slots[slot] = surface;
+    }
+    vp9_frames_.erase(vp9_frames_.begin());
+  }
+
+  void show(int surface, DecodePos pos) {
+    check_surface(surface);
+    due_.push_back({sequence_, surface, pos, sequence_->contents[surface]});
+    resume(*sink_);
   }
 
   int on_display(CUVIDPARSERDISPINFO& picture) {
@@ -187,8 +212,7 @@ class NvdecDecoder final : public Decoder {
     if (content.value < 0) return 1;
     if (!reorders() && (unit_ == nullptr || std::exchange(shown_unit_, true)))
       throw DecodeFailure(kUnpaired);
-    due_.push_back({sequence_, picture.picture_index, reorders() ? content : unit_->pos, content});
-    resume(*sink_);
+    show(picture.picture_index, reorders() ? content : unit_->pos);
     return 1;
   }
 
@@ -205,6 +229,8 @@ class NvdecDecoder final : public Decoder {
   PictureSink* sink_ = nullptr;
   bool decoded_unit_ = false;
   bool shown_unit_ = false;
+  /// Those of the unit that have not been decoded yet.
+  std::vector<Vp9Frame> vp9_frames_;
 };
 
 }  // namespace

@@ -61,8 +61,9 @@ nvjpegHandle_t engines_of(int device) {
     return known->second;
   const gpu::Scope scope(device);
   nvjpegHandle_t handle = nullptr;
-  const bool created = library().create(NVJPEG_BACKEND_HARDWARE, nullptr, nullptr, 0, &handle) ==
-                       NVJPEG_STATUS_SUCCESS;
+  const bool created = library().create(NVJPEG_BACKEND_HARDWARE, nullptr, nullptr,
+                                        NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION,
+                                        &handle) == NVJPEG_STATUS_SUCCESS;
   return handles.by_device[device] = created ? handle : nullptr;
 }
 
@@ -107,10 +108,7 @@ void decode(int device, std::span<const Image> images, Stream stream,
   if (!session) session = std::make_unique<Session>(device);
 
   std::size_t bytes = 0;
-  for (const Image& image : images) {
-    for (int i = 0; i < 3; ++i)
-      bytes += pitch_of(image.format.plane_size(i)) * image.format.plane_size(i).height;
-  }
+  for (const Image& image : images) bytes += 3 * pitch_of(image.size) * image.size.height;
   if (bytes > session->capacity) {
     session->pictures = gpu::allocate(device, bytes + bytes / 2);
     session->pictures->used_on(stream);
@@ -124,12 +122,14 @@ void decode(int device, std::span<const Image> images, Stream stream,
   auto* next = static_cast<std::uint8_t*>(session->pictures->data());
   for (const Image& image : images) {
     nvjpegImage_t& output = outputs[files.size()];
-    Surface& surface = surfaces.emplace_back(Surface{.format = image.format, .on_gpu = true});
-    for (int i = 0; i < image.format.plane_count(); ++i) {
-      output.channel[i] = next;
-      output.pitch[i] = pitch_of(image.format.plane_size(i));
-      surface.planes[i] = {next, static_cast<std::ptrdiff_t>(output.pitch[i])};
-      next += output.pitch[i] * image.format.plane_size(i).height;
+    Surface& surface = surfaces.emplace_back(Surface{
+        .format = {image.size, 8, 0, 0, false, {Matrix::kRgb, Range::kFull}}, .on_gpu = true});
+    for (int channel = 0; channel < 3; ++channel) {
+      output.channel[channel] = next;
+      output.pitch[channel] = pitch_of(image.size);
+      surface.planes[(channel + 2) % 3] = {next,
+                                           static_cast<std::ptrdiff_t>(output.pitch[channel])};
+      next += output.pitch[channel] * image.size.height;
     }
     files.push_back(image.file.data());
     sizes.push_back(image.file.size());
@@ -138,7 +138,7 @@ void decode(int device, std::span<const Image> images, Stream stream,
   nvjpegHandle_t engines = engines_of(device);
   if (session->prepared_for != images.size()) {
     check(library().prepare(engines, session->state, static_cast<int>(images.size()), 1,
-                            NVJPEG_OUTPUT_UNCHANGED));
+                            NVJPEG_OUTPUT_RGB));
     session->prepared_for = images.size();
   }
   check(library().decode(engines, session->state, files.data(), sizes.data(), outputs.data(),

@@ -37,10 +37,11 @@ std::string refusal(int device, const ImageHeader& header);
 
 struct Image {
   ByteView file;
-  PictureFormat format;
+  Size size;
 };
-/// Decodes the images side by side. Their surfaces are ready in the order of `stream`, and `use`
-/// must have finished reading when it returns. Needs a gpu::Scope.
+/// Decodes the images side by side, to RGB within a level or two of libjpeg-turbo's. The surfaces
+/// are ready in the order of `stream`, and `use` must have finished reading when it returns. Needs
+/// a gpu::Scope.
 void decode(int device, std::span<const Image> images, Stream stream,
             const std::function<void(std::size_t, const Surface&)>& use);
 

@@ -13,8 +13,19 @@ namespace frameloom {
 namespace {
 
 constexpr int kSessionsPerEngine = 2;
+constexpr int kJpegGroupsAtOnce = 4;
 /// Each software worker holds some 40 MB at 1080p.
 constexpr int kMostDefaultWorkers = 16;
+
+Turns& turns_for(std::string_view engine, int device, int count) {
+  struct Engines {
+    std::mutex mutex;
+    std::map<std::pair<std::string_view, int>, Turns> turns;
+  };
+  Engines& engines = per_process<Engines>();
+  const std::lock_guard lock(engines.mutex);
+  return engines.turns.try_emplace({engine, device}, count).first->second;
+}
 
 }  // namespace
 
@@ -39,14 +50,9 @@ int worker_count(const Output& output) {
 }
 
 Turns& nvdec_turns(int device) {
-  struct Devices {
-    std::mutex mutex;
-    std::map<int, Turns> turns;
-  };
-  const int sessions = kSessionsPerEngine * nvdec::engine_count(device);
-  Devices& devices = per_process<Devices>();
-  const std::lock_guard lock(devices.mutex);
-  return devices.turns.try_emplace(device, sessions).first->second;
+  return turns_for("nvdec", device, kSessionsPerEngine * nvdec::engine_count(device));
 }
+
+Turns& nvjpeg_turns(int device) { return turns_for("nvjpeg", device, kJpegGroupsAtOnce); }
 
 }  // namespace frameloom

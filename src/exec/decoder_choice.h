@@ -23,5 +23,7 @@ int worker_count(const Output& output);
 /// The rights to keep an NVDEC session busy. Each GPU has two for each engine: with fewer an engine
 /// idles while its session maps a picture, and more only take memory.
 Turns& nvdec_turns(int device);
+/// The rights to decode a group of JPEG files. More than four only contend inside nvJPEG.
+Turns& nvjpeg_turns(int device);
 
 }  // namespace frameloom

@@ -5,6 +5,7 @@
 
 #include "decode/decoder.h"
 #include "decode/still.h"
+#include "exec/decoder_choice.h"
 #include "io/read.h"
 
 namespace frameloom {
@@ -120,9 +121,11 @@ class StillWriter {
 
   bool try_engines(std::span<const Still> stills) {
     std::vector<nvjpeg::Image> images;
-    for (const Still& still : stills) images.push_back({still.file, still.header.format});
+    for (const Still& still : stills) images.push_back({still.file, still.header.format.size});
+    const int device = context_.destination.device().index;
+    const Turns::Turn turn = nvjpeg_turns(device).take(cancel_);
     try {
-      nvjpeg::decode(context_.destination.device().index, images, context_.lane.sampler().stream(),
+      nvjpeg::decode(device, images, context_.lane.sampler().stream(),
                      [&](std::size_t i, const Surface& surface) {
                        write_everywhere(stills[i], surface, {.size = surface.format.size});
                      });

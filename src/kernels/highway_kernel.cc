@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>  // Before highway.h.
 #include <hwy/highway.h>
 
+#include "kernels/highway_bytes-inl.h"
 #include "kernels/highway_filter-inl.h"
 #include "kernels/highway_pack-inl.h"
 
@@ -48,6 +49,7 @@ class Kernel {
     const bool same_columns = mapping.x.span == mapping.x.count && pass_.x[0].width == 1 &&
                               !mapping.transpose && surface_.format.chroma_shift_x <= 1 &&
                               !surface_.format.smooth_chroma && surface_.planes[0].step == 1;
+    if (same_columns && convert_bytes(pass_, surface_, packing_, frame_)) return;
     for (int row = 0; row < mapping.y.count; row += same_columns ? 1 : kLanes) {
       same_columns ? convert_row(row) : convert_strip(row);
     }

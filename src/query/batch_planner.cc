@@ -91,7 +91,8 @@ void BatchPlanner::open_ahead(std::int64_t count) {
   for (std::int64_t position = position_; position < opened_until_; ++position) {
     const std::size_t source = items.source_of(sample_at(position).item);
     opened_.insert(before.extract(source));
-    if (opened_.try_emplace(source).second) to_open.push_back(source);
+    const auto [entry, fresh] = opened_.try_emplace(source);
+    if (fresh && !(entry->second.index = items.cached_index(source))) to_open.push_back(source);
   }
   parallel_for(to_open.size(), items.opening_threads(), cancel_, [&](std::size_t i) {
     Opened& opened = opened_.at(to_open[i]);

@@ -54,16 +54,19 @@ std::shared_ptr<const VideoIndex> Items::cached(std::size_t source) const {
   return place->second->index;
 }
 
+std::shared_ptr<const VideoIndex> Items::cached_index(std::size_t item) const {
+  const std::lock_guard lock(mutex_);
+  return cached(sources_[item]);
+}
+
 std::shared_ptr<const VideoIndex> Items::index(std::size_t item, Cancel& cancel) const {
   const std::size_t source = sources_[item];
-  std::unique_lock lock(mutex_);
-  if (auto known = cached(source)) return known;
-  lock.unlock();
+  if (auto known = cached_index(source)) return known;
   const Cancel::Scope scope(cancel);
   const auto& [file, images] = items_[source];
   auto opened = images.empty() ? open_index(file.open(), std::nullopt, cancel)
                                : index_images(join_images(file.location, images), image_rate_);
-  lock.lock();
+  const std::lock_guard lock(mutex_);
   if (auto raced = cached(source)) return raced;
   places_[source] =
       recent_.emplace(recent_.begin(), Cached{source, opened, opened->memory_bytes()});

@@ -35,6 +35,8 @@ class Items {
   int opening_threads() const;
   /// The first item with the same location.
   std::size_t source_of(std::size_t item) const { return sources_[item]; }
+  /// Null unless it is in the cache.
+  std::shared_ptr<const VideoIndex> cached_index(std::size_t item) const;
   /// Items with the same location get the same object.
   std::shared_ptr<const VideoIndex> index(std::size_t item, Cancel& cancel) const;
 

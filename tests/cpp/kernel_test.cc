@@ -23,6 +23,10 @@ constexpr std::uint8_t kGuard = 0xa5;
 class RandomCase {
  public:
   explicit RandomCase(int seed) : random_({static_cast<std::uint64_t>(seed)}) {
+    if (seed % 10 == 1) {
+      draw_plain_conversion();
+      return;
+    }
     draw_surface(seed % 25 == 0);
     Transform transform = draw_transform();
     const Orientation orientation{chance(0.3), chance(0.3), chance(0.3)};
@@ -56,7 +60,11 @@ class RandomCase {
                                Transfer::kHlg}[random_.below(4)]};
     if (format.color.transfer == Transfer::kBt709 && chance(0.2))
       format.color.matrix = Matrix::kBt2020Constant;
-    if (chance(0.15)) return draw_interleaved();
+    chance(0.15) ? draw_interleaved() : fill_planes();
+  }
+
+  void fill_planes() {
+    const PictureFormat& format = surface.format;
     for (int i = 0; i < format.plane_count(); ++i) {
       const Size size = format.plane_size(i);
       const int stride = (size.width + between(0, 1) * 5) * format.sample_bytes();
@@ -69,6 +77,20 @@ class RandomCase {
       }
       surface.planes[i] = {plane.data(), stride};
     }
+  }
+
+  /// Full-size bytes from 8-bit 4:2:0, which chance alone would seldom draw.
+  void draw_plain_conversion() {
+    surface.format = {.size = {between(1, 30), 2 * between(4, 60)},
+                      .color = {chance(0.5) ? Matrix::kBt601 : Matrix::kBt2020,
+                                chance(0.5) ? Range::kFull : Range::kLimited}};
+    fill_planes();
+    Transform transform{.steps = {Flip{0, 0.5}}};
+    add_crop(surface.format.size, transform);
+    pass = std::make_shared<SamplingPass>(
+        fold(transform, surface.format.size, {}, random_.next(), "test"), surface.format,
+        make_color_pipeline(surface, transform, DType::kUint8, "test"), DType::kUint8,
+        chance(0.5) ? ChannelOrder::kFirst : ChannelOrder::kLast);
   }
 
   void draw_interleaved() {

@@ -27,6 +27,7 @@ KINDS = {
     "jpeg rgb": ("RGB", "JPEG", {"keep_rgb": True}, 0),
     "jpeg large profile": ("RGB", "JPEG", {"icc_profile": b"\xff\xc0" * 90_000}, 0),
     "jpeg grey": ("L", "JPEG", {}, 0),
+    "jpeg grey with sampling factors": ("L", "JPEG", {"subsampling": 1}, 0),
     "jpeg cmyk": ("CMYK", "JPEG", {}, 1),
     "png": ("RGB", "PNG", {}, 0),
     "png alpha": ("RGBA", "PNG", {}, 0),
@@ -174,10 +175,10 @@ def test_content_decides_and_not_the_extension(tmp_path):
 def test_the_jpeg_engines_take_baseline_files(tmp_path):
     for i, options in enumerate([{}, {"subsampling": 0}, {"subsampling": 1}] * 15):
         image = photo(i, (100 + 7 * i, 400 - 5 * i))
-        image.convert("L" if i % 7 == 0 else "RGB").save(tmp_path / f"{i}.jpg", **options)
+        image.convert("L" if i % 9 == 0 else "RGB").save(tmp_path / f"{i}.jpg", **options)
     query = fl.scan(tmp_path).transform(crop="random_resized", resize=(128, 128))
     (batch,) = query.to_tensor(45, device="cuda")
     assert (batch.stats.decoder, batch.stats.fallback) == ("nvjpeg", None)
-    assert largest_gap(batch.data, next(iter(query.to_numpy(45))).data) <= 5
+    assert largest_gap(batch.data, next(iter(query.to_numpy(45))).data) <= 2
     stats = fl.Video(saved(photo(), "JPEG", progressive=True)).read(device="cuda").stats
     assert (stats.decoder, "baseline" in stats.fallback) == ("libjpeg-turbo", True)

@@ -107,3 +107,19 @@ def test_nothing_waits_for_the_whole_device(query, expected):
             batches = list(query.to_tensor(batch=2, device="cuda", threads=4))
         assert not blocked.query()
         assert_all_match([batch.data for batch in batches], expected)
+
+
+def test_a_batch_read_on_another_stream_than_it_was_allocated_under(query, expected):
+    list(query.to_tensor(batch=2, device="cuda"))
+    copy, reader = torch.empty_like(expected[1], device="cuda"), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    batches = iter(query.to_tensor(batch=2, device="cuda", prefetch=1))
+    kept = [next(batches)]
+    with torch.cuda.stream(reader):
+        data = next(batches).data
+        stall(1500)
+        copy.copy_(data)
+        del data
+    kept += batches
+    assert_all_match([copy], [expected[1]])

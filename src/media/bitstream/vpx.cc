@@ -1,6 +1,7 @@
 // RFC 6386, 9.1; the VP9 bitstream specification, 6.2 and annex B.
 #include "media/bitstream/vpx.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -36,8 +37,7 @@ std::vector<ByteView> split_superframe(ByteView packet) {
   return frames;
 }
 
-std::optional<SequenceInfo> read_key_frame(BitReader& bits, int profile) {
-  if (bits.bits(24) != kVp9SyncCode) return {};
+PictureFormat read_color_config(BitReader& bits, int profile) {
   PictureFormat format;
   if (profile >= 2) format.bit_depth = bits.flag() ? 12 : 10;
   format.color.matrix = kVp9Matrices[bits.bits(3)];
@@ -48,10 +48,31 @@ std::optional<SequenceInfo> read_key_frame(BitReader& bits, int profile) {
     format.chroma_shift_y = rgb ? 0 : bits.bits(1);
     bits.skip(1);
   }
-  format.size.width = bits.bits(16) + 1;
-  format.size.height = bits.bits(16) + 1;
-  if (!bits.ok()) return {};
-  return SequenceInfo{format};
+  return format;
+}
+
+std::optional<Vp9Frame> read_frame_header(BitReader bits) {
+  if (bits.bits(2) != 2) return {};
+  int profile = bits.bits(1);
+  profile += 2 * bits.bits(1);
+  if (profile == 3) bits.skip(1);
+  if (bits.flag()) return Vp9Frame{.shows_slot = bits.bits(3)};
+  const bool key = !bits.flag();
+  Vp9Frame frame{.shown = bits.flag(), .refreshed_slots = 0xff};
+  const bool error_resilient = bits.flag();
+  const bool intra_only = !key && !frame.shown && bits.flag();
+  if (!key && !error_resilient) bits.skip(2);  // reset_frame_context
+  if ((key || intra_only) && bits.bits(24) != kVp9SyncCode) return {};
+  if (key) {
+    PictureFormat format = read_color_config(bits, profile);
+    format.size.width = bits.bits(16) + 1;
+    format.size.height = bits.bits(16) + 1;
+    frame.sequence = {format};
+  } else {
+    if (intra_only && profile > 0) read_color_config(bits, profile);
+    frame.refreshed_slots = bits.bits(8);
+  }
+  return bits.ok() ? std::optional(frame) : std::nullopt;
 }
 
 }  // namespace
@@ -61,26 +82,23 @@ PacketInfo inspect_vp8(ByteView packet) {
   return {.entry = (packet[0] & 1) == 0, .shown = (packet[0] & 0x10) != 0};
 }
 
-PacketInfo inspect_vp9(ByteView packet, std::optional<SequenceInfo>& sequence) {
-  if (packet.empty()) return {};
-  PacketInfo info{.shown = false};
-  for (const ByteView frame : split_superframe(packet)) {
-    BitReader bits(frame);
-    if (bits.bits(2) != 2) return {};
-    int profile = bits.bits(1);
-    profile += 2 * bits.bits(1);
-    if (profile == 3) bits.skip(1);
-    const bool shows_existing = bits.flag();
-    const bool key = !shows_existing && !bits.flag();
-    info.shown |= shows_existing || bits.flag();
-    if (!key || frame.data() != packet.data()) continue;
-    bits.skip(1);
-    if (const auto found = read_key_frame(bits, profile)) {
-      sequence = found;
-      info.entry = true;
-    }
+std::vector<Vp9Frame> vp9_frames(ByteView packet) {
+  std::vector<Vp9Frame> frames;
+  if (packet.empty()) return frames;
+  for (const ByteView bytes : split_superframe(packet)) {
+    const auto frame = read_frame_header(BitReader(bytes));
+    if (!frame) return {};
+    frames.push_back(*frame);
   }
-  return info;
+  return frames;
+}
+
+PacketInfo inspect_vp9(ByteView packet, std::optional<SequenceInfo>& sequence) {
+  const std::vector<Vp9Frame> frames = vp9_frames(packet);
+  if (frames.empty()) return {};
+  if (frames.front().sequence) sequence = frames.front().sequence;
+  return {.entry = frames.front().sequence.has_value(),
+          .shown = std::ranges::any_of(frames, &Vp9Frame::shown)};
 }
 
 }  // namespace frameloom

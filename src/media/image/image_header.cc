@@ -60,7 +60,7 @@ int read_jpeg_frame(ByteReader frame, ImageHeader& header) {
   format.size.height = frame.u16();
   format.size.width = frame.u16();
   const int components = frame.u8();
-  const ByteView fields = frame.take(9);
+  const ByteView fields = frame.take(components == 1 ? 3 : 9);
   const int luma = fields.empty() ? 0x11 : fields[1];
   format.grey = components == 1;
   format.chroma_shift_x = luma >> 4 == 2 ? 1 : 0;
@@ -70,7 +70,8 @@ int read_jpeg_frame(ByteReader frame, ImageHeader& header) {
   const bool usual_sampling = luma == 0x11 || luma == 0x21 || luma == 0x22;
   const bool ycbcr = components == 3 && !fields.empty() && fields[0] != 'R' && fields[4] == 0x11 &&
                      fields[7] == 0x11;
-  header.plain_jpeg = format.bit_depth == 8 && (format.grey || (ycbcr && usual_sampling));
+  header.plain_jpeg =
+      format.bit_depth == 8 && ((format.grey && luma == 0x11) || (ycbcr && usual_sampling));
   return components;
 }
 

@@ -18,7 +18,8 @@ struct ImageHeader {
   PictureFormat format;
   /// From EXIF.
   Orientation orientation;
-  /// A one-scan Huffman JPEG of 8-bit grey or YCbCr, in a layout that PictureFormat describes.
+  /// A one-scan baseline JPEG of grey or YCbCr with the usual sampling factors. nvJPEG's engines
+  /// garble some others with no error, such as a grey file whose factors are not 1.
   bool plain_jpeg = false;
 };
 
