@@ -2,8 +2,8 @@
 
 import io
 import os
+import re
 import threading
-import weakref
 from typing import IO, Any
 
 import frameloom._core as _core
@@ -17,29 +17,46 @@ def is_source(value: Any) -> bool:
     return isinstance(value, kinds) or hasattr(value, "read")
 
 
-_locks: "weakref.WeakValueDictionary[int, threading.Lock]" = weakref.WeakValueDictionary()
-_locks_lock = threading.Lock()
+# File objects may share a position without showing it, as the members of one tar file do.
+_position_lock = threading.RLock()
 
 
-def _lock_of(file: IO[bytes]) -> "threading.Lock":
-    """All readers of one file object share its position, and so its lock."""
-    with _locks_lock:
-        return _locks.setdefault(id(file), threading.Lock())
+def _renew_position_lock() -> None:
+    global _position_lock
+    _position_lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_position_lock)
+
+
+def _cause(error: Exception) -> str:
+    """HTTP libraries quote the URL in their errors, with its signature."""
+    return re.sub(
+        r"\w+://[^\s'\"]+", lambda url: _core.display_name(os.fsencode(url[0])), repr(error)
+    )
+
+
+def _rests_on_descriptor(file: Any, depth: int = 5) -> bool:
+    if isinstance(file, io.FileIO):
+        return True
+    parts = [*getattr(file, "__dict__", {}).values(), getattr(file, "raw", None)]
+    return depth > 0 and any(
+        _rests_on_descriptor(part, depth - 1) for part in parts if hasattr(part, "read")
+    )
 
 
 class _FileReader:
     """Positioned reads of a seekable file object, from any thread."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: Any) -> None:
         self._file = file
-        self._lock = _lock_of(file)
-        raw = getattr(file, "raw", file)
-        self._plain = type(file) in (io.FileIO, io.BufferedReader, io.BufferedRandom) and (
-            type(raw) is io.FileIO
-        )
-        with self._lock:
+        self._process = os.getpid()
+        inner = file.file if type(file).__name__ == "_TemporaryFileWrapper" else file
+        standard = type(inner) in (io.FileIO, io.BufferedReader, io.BufferedRandom)
+        self._plain = standard and type(getattr(inner, "raw", inner)) is io.FileIO
+        with _position_lock:
             file.seek(0, os.SEEK_END)  # This also writes out what the file has buffered.
-            self.size = file.tell()
+            self.size: int = file.tell()
         self._version = self._plain_version()
 
     def _plain_version(self) -> tuple[int, int] | None:
@@ -48,18 +65,32 @@ class _FileReader:
         status = os.fstat(self._file.fileno())
         return status.st_size, status.st_mtime_ns
 
-    def __call__(self, offset: int, size: int) -> bytes:
+    def _read(self, offset: int, size: int) -> bytes:
+        # A forked child shares a descriptor's position with its parent.
         if self._plain:
-            # A forked child shares the file's position with its parent, so it is not used.
-            data = os.pread(self._file.fileno(), size, offset)
-            return data if self._plain_version() == self._version else b""
+            return os.pread(self._file.fileno(), size, offset)
+        if os.getpid() != self._process and _rests_on_descriptor(self._file):
+            raise OSError(
+                "it shares its position with the process that forked this one; open it here"
+            )
         parts = []
-        with self._lock:
+        with _position_lock:
             self._file.seek(offset)
             while size and (part := self._file.read(size)):
                 parts.append(part)
                 size -= len(part)
         return b"".join(parts)
+
+    def __call__(self, offset: int, size: int) -> bytes:
+        """Exactly `size` bytes, or an OSError whose text is the cause."""
+        try:
+            data = self._read(offset, size)
+            changed = len(data) != size or self._plain_version() != self._version
+        except Exception as error:
+            raise OSError(f"cannot read: {_cause(error)}") from None
+        if changed:
+            raise OSError("the source changed after it was opened")
+        return data
 
 
 class Held:
@@ -84,15 +115,16 @@ class Held:
             else:
                 self._content = bytes(source.read() if is_file else source)
                 self.native = _core.Source.from_bytes(self._content, encoded_name)
-        except (OSError, ValueError) as error:
-            raise IoError(f"{self._name}: cannot read: {error!r}") from error
+        except Exception as error:
+            raise IoError(f"{self._name}: cannot read: {_cause(error)}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         content = self._content
-        return Held, (
-            content if isinstance(content, bytes) else content(0, content.size),
-            self._name,
-        )
+        try:
+            data = content if isinstance(content, bytes) else content(0, content.size)
+        except OSError as error:
+            raise IoError(f"{self._name}: {error}") from None
+        return Held, (data, self._name)
 
 
 Entry = bytes | Held

@@ -22,7 +22,7 @@ constexpr int kRowsAtOnce = 16;
 /// libjpeg reports failure by a callback that must not return, and no exception may cross it.
 class Decompressor {
  public:
-  Decompressor() {
+  explicit Decompressor(ByteView file) : file_(file) {
     info.err = jpeg_std_error(&errors_);
     errors_.error_exit = [](j_common_ptr common) {
       auto& self = *static_cast<Decompressor*>(common->client_data);
@@ -30,7 +30,8 @@ class Decompressor {
       std::longjmp(self.escape_, 1);
     };
     errors_.emit_message = [](j_common_ptr common, int level) {
-      if (level < 0 && !harmless(common->err->msg_code)) common->err->error_exit(common);
+      if (level < 0 && !harmless(*reinterpret_cast<j_decompress_ptr>(common)))
+        common->err->error_exit(common);
     };
     progress_.progress_monitor = [](j_common_ptr common) {
       if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMostScans)
@@ -55,12 +56,29 @@ class Decompressor {
   jpeg_decompress_struct info{};
 
  private:
-  /// After any other warning the library makes pixels up.
-  static bool harmless(int code) {
-    return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-           code == JWRN_NOT_SEQUENTIAL;
+  /// After any other warning the pixels are made up or garbled.
+  static bool harmless(const jpeg_decompress_struct& info) {
+    const int code = info.err->msg_code;
+    if (code == JWRN_EXTRANEOUS_DATA) return info.input_scan_number == 0 || is_padding(info);
+    // If a single scan lacks more than its end marker, another warning follows.
+    if (code == JWRN_JPEG_EOF)
+      return info.input_scan_number == 1 && info.comps_in_scan == info.num_components &&
+             info.progressive_mode == FALSE;
+    return code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
   }
 
+  /// Cameras pad their scans, but data that is left over means that the decoder lost its place.
+  static bool is_padding(const jpeg_decompress_struct& info) {
+    constexpr int kLookedAt = 8;
+    if (info.err->msg_parm.i[0] <= 2 * kLookedAt) return true;
+    const std::uint8_t* skipped_end = info.src->next_input_byte;
+    const ByteView file = static_cast<const Decompressor*>(info.client_data)->file_;
+    // After the end of the file the source points at a marker of its own.
+    return skipped_end >= file.data() + kLookedAt && skipped_end <= file.data() + file.size() &&
+           std::count(skipped_end - kLookedAt, skipped_end, skipped_end[-1]) == kLookedAt;
+  }
+
+  ByteView file_;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf escape_{};
@@ -76,14 +94,19 @@ void cmyk_to_rgb(std::span<std::uint8_t> pixels) {
 
 }  // namespace
 
-void decode_jpeg(ByteView file, const Region& wanted, const UseRegion& use) {
-  Decompressor jpeg;
+void decode_jpeg(ByteView file, Size size_in_header, const Region& wanted, const UseRegion& use) {
+  Decompressor jpeg(file);
   jpeg_decompress_struct& info = jpeg.info;
   JDIMENSION left = std::max(0, wanted.left - kMargin);
   JDIMENSION width = 0;
   jpeg.call([&] {
     jpeg_mem_src(&info, file.data(), file.size());
     jpeg_read_header(&info, TRUE);
+  });
+  if (Size{static_cast<int>(info.image_height), static_cast<int>(info.image_width)} !=
+      size_in_header)
+    throw DecodeFailure("its header gives two sizes");
+  jpeg.call([&] {
     info.scale_denom = 1 << wanted.shift;
     jpeg_start_decompress(&info);
     // The crop widens to the left, to the edge of a block.
@@ -110,6 +133,8 @@ void decode_jpeg(ByteView file, const Region& wanted, const UseRegion& use) {
     });
     row += count;
   }
+  // Only the end of the data shows whether the decoder kept its place.
+  if (info.output_scanline == info.output_height) jpeg.call([&] { jpeg_finish_decompress(&info); });
   if (step == 4) cmyk_to_rgb({pixels, pixels + stride * size.height});
 
   const bool grey = step == 1;

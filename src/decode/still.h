@@ -25,7 +25,7 @@ using UseRegion = std::function<void(const Surface&, const Region&)>;
 
 /// libjpeg-turbo. The picture covers at least `wanted`, whose shift is at most 3, and has exactly
 /// the values that decoding everything at that scale would give.
-void decode_jpeg(ByteView file, const Region& wanted, const UseRegion& use);
+void decode_jpeg(ByteView file, Size size_in_header, const Region& wanted, const UseRegion& use);
 
 /// libavcodec, for PNG and WebP. Alpha is left out.
 void decode_whole_image(ByteView file, const ImageHeader& header, const UseRegion& use);

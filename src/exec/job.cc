@@ -14,6 +14,9 @@ namespace frameloom {
 
 namespace {
 
+/// About how many slow cores decode as fast as all of a large GPU's engines.
+constexpr std::int64_t kCoresPerGpu = 100;
+
 /// The source, with the first bytes that the task will read already in memory if it is remote.
 std::shared_ptr<const Source> fetch_ahead(const Task& task) {
   const auto& source = task.run.index->source;
@@ -68,14 +71,16 @@ Job::Job(std::vector<Request> requests, Destination destination, DecoderChoice d
       decoder_(decoder),
       failures_(requests_.size()) {}
 
-bool Job::try_nvdec(Worker& worker, const Task& task) {
+bool Job::try_nvdec(Worker& worker, const Task& task, std::int64_t packets_waiting) {
   const Device device = destination_.device();
   const DecoderVerdict verdict = choose_decoder(*task.run.index, device, decoder_);
   worker.stats.fallback = verdict.fallback;
   if (!verdict.hardware) return false;
   Turns& sessions = nvdec_turns(device.index);
-  const Turns::Turn turn =
-      decoder_ == DecoderChoice::kHybrid ? sessions.try_take() : sessions.take(worker.cancel);
+  // A core takes only what it can finish before NVDEC runs out of other work.
+  const bool may_use_core =
+      decoder_ == DecoderChoice::kHybrid && packets_waiting >= task.run.packets() * kCoresPerGpu;
+  const Turns::Turn turn = may_use_core ? sessions.try_take() : sessions.take(worker.cancel);
   if (!turn) return false;
   try {
     worker.decode(task, {.nvdec_device = device.index});
@@ -137,7 +142,7 @@ void Job::write_images(Worker& worker, const Task& task) {
                worker.cancel);
 }
 
-void Job::execute(const Task& task, Turns& decoding, Cancel& cancel) {
+void Job::execute(const Task& task, std::int64_t packets_waiting, Turns& decoding, Cancel& cancel) {
   try {
     const Cancel::Scope scope(cancel);
     auto source = fetch_ahead(task);
@@ -145,7 +150,7 @@ void Job::execute(const Task& task, Turns& decoding, Cancel& cancel) {
     Worker worker(*this, std::move(source), cancel);
     if (task.run.index->first_image) {
       write_images(worker, task);
-    } else if (!try_nvdec(worker, task)) {
+    } else if (!try_nvdec(worker, task, packets_waiting)) {
       use_software(worker, task);
     }
     const std::lock_guard lock(mutex_);

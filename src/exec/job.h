@@ -20,7 +20,8 @@ class Job {
   /// Tries the quickest way first and the plainest last, and records the samples that fail.
   /// Throws nothing but Cancelled and what the interrupt throws.
   /// It fetches remote bytes first, and only then waits for one of the `decoding` turns.
-  void execute(const Task& task, Turns& decoding, Cancel& cancel);
+  /// `packets_waiting` is the work that is queued behind the task.
+  void execute(const Task& task, std::int64_t packets_waiting, Turns& decoding, Cancel& cancel);
 
   const std::vector<Request>& requests() const { return requests_; }
   const Destination& destination() const { return destination_; }
@@ -30,7 +31,7 @@ class Job {
 
  private:
   struct Worker;
-  bool try_nvdec(Worker& worker, const Task& task);
+  bool try_nvdec(Worker& worker, const Task& task, std::int64_t packets_waiting);
   void write_images(Worker& worker, const Task& task);
   void use_software(Worker& worker, const Task& task);
   /// So that a sample fails only for damage in its own closure, whatever it was batched with.

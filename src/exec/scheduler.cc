@@ -26,6 +26,7 @@ std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::v
   const std::lock_guard lock(mutex_);
   for (std::size_t task = 0; task < ticket->tasks_.size(); ++task)
     queue_.push_back({ticket, task, latest_});
+  for (const Task& task : ticket->tasks_) packets_queued_ += task.run.packets();
   latest_ = ticket;
   const std::size_t most =
       decoding_threads_ +
@@ -49,9 +50,10 @@ void Scheduler::work() {
     const std::size_t task = found->task;
     queue_.erase(found);
     ++running_;
+    const std::int64_t packets_waiting = packets_queued_ -= ticket->tasks_[task].run.packets();
     lock.unlock();
     try {
-      ticket->job_->execute(ticket->tasks_[task], decoding_, cancel_);
+      ticket->job_->execute(ticket->tasks_[task], packets_waiting, decoding_, cancel_);
     } catch (...) {
       return;  // Only cancellation gets here.
     }

@@ -61,6 +61,7 @@ class Scheduler {
   std::condition_variable changed_;
   std::list<Entry> queue_;
   std::size_t running_ = 0;
+  std::int64_t packets_queued_ = 0;
   std::shared_ptr<Ticket> latest_;
   std::vector<std::jthread> threads_;
 };

@@ -147,13 +147,15 @@ class StillWriter {
         {.frames_decoded = 1, .runs = 1, .decoder = jpeg ? "libjpeg-turbo" : "libavcodec"};
     if (!jpeg) return decode_whole_image(still.file, still.header, everywhere);
     if (still.mappings.empty())
-      return decode_jpeg(still.file, {.size = still.header.format.size}, everywhere);
+      return decode_jpeg(still.file, still.header.format.size, {.size = still.header.format.size},
+                         everywhere);
     // Each sample gets the scale that it would get alone.
     std::map<int, std::vector<std::size_t>> by_shift;
     for (std::size_t i = 0; i < still.mappings.size(); ++i)
       by_shift[jpeg_shift(still.mappings[i])].push_back(i);
     for (const auto& group : by_shift) {
-      decode_jpeg(still.file, region_for(still, group.first, group.second),
+      decode_jpeg(still.file, still.header.format.size,
+                  region_for(still, group.first, group.second),
                   [&](const Surface& surface, const Region& region) {
                     for (const std::size_t i : group.second) write(still, i, surface, region);
                   });

@@ -54,11 +54,11 @@ class OpenFile {
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(std::string path)
-      : name_(std::move(path)), opened_(OpenFile(name_, name_).status()) {
+  explicit FileSource(const std::string& path)
+      : name_(display_name(path)), opened_(OpenFile(path, name_).status()) {
     if (S_ISDIR(opened_.st_mode)) throw IoError(name_, "is a folder, not a file");
     if (!S_ISREG(opened_.st_mode)) throw IoError(name_, "is not a regular file");
-    absolute_ = std::filesystem::absolute(name_);
+    absolute_ = std::filesystem::absolute(path);
   }
 
   const std::string& name() const override { return name_; }
@@ -76,7 +76,12 @@ class FileSource final : public Source {
     bool whole = true;
     for (const ReadRequest& request : requests) whole = whole && file.fill(request);
     const struct stat now = file.status();
-    if (!whole || now.st_size != opened_.st_size || now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
+    // Either alone is innocent: some file systems renumber their files, and chmod moves the time.
+    const bool replaced =
+        now.st_ino != opened_.st_ino && (now.st_ctim.tv_sec != opened_.st_ctim.tv_sec ||
+                                         now.st_ctim.tv_nsec != opened_.st_ctim.tv_nsec);
+    if (!whole || replaced || now.st_size != opened_.st_size ||
+        now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
         now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec) {
       throw IoError(name_, "the file changed after it was opened");
     }

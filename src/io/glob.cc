@@ -29,6 +29,16 @@ bool matches(Parts parts, Parts names) {
          matches(parts.subspan(spans ? 0 : 1), names.subspan(1));
 }
 
+/// Whether a link points at a folder that the walk passed through, or at one above it.
+bool leads_back(const fs::path& link) {
+  const std::string target = fs::canonical(link) / "";
+  for (fs::path above = fs::absolute(link).parent_path(); above.has_relative_path();
+       above = above.parent_path()) {
+    if ((fs::canonical(above) / "").native().starts_with(target)) return true;
+  }
+  return false;
+}
+
 void expand(const fs::path& base, Parts parts, std::vector<Listed>& files) {
   if (parts.empty()) {
     if (fs::exists(fs::symlink_status(base)) && !fs::is_directory(base)) files.push_back({base});
@@ -43,9 +53,10 @@ void expand(const fs::path& base, Parts parts, std::vector<Listed>& files) {
     Cancel::check_current();
     const fs::path name = entry.path().filename();
     if (!matches(part, name)) continue;
-    const bool real_folder = entry.is_directory() && !entry.is_symlink();
+
     if (part == "**") {
-      if (real_folder) expand(base / name, parts, files);
+      if (entry.is_directory() && !(entry.is_symlink() && leads_back(entry.path())))
+        expand(base / name, parts, files);
     } else if (parts.size() > 1) {
       expand(base / name, parts.subspan(1), files);
     } else if (!entry.is_directory()) {

@@ -10,7 +10,7 @@ namespace frameloom {
 bool has_wildcard(std::string_view text);
 
 /// The files or objects under `folder` that match `pattern`, sorted. As in a shell, wildcards pass
-/// over hidden names, and `**` spans folders without following links to them.
+/// over hidden names, and `**` spans folders, following the links that make no loop.
 std::vector<Listed> glob(const std::string& folder, const std::string& pattern);
 
 }  // namespace frameloom

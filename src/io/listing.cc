@@ -4,12 +4,15 @@
 #include <filesystem>
 
 #include "base/names.h"
+#include "base/process.h"
 #include "frameloom/error.h"
 #include "io/glob.h"
 #include "io/location.h"
 
 namespace frameloom {
 namespace {
+
+constexpr int kArchivesAtOnce = 16;
 
 std::filesystem::file_status local_status(const std::string& location) {
   std::error_code unreadable;
@@ -50,6 +53,24 @@ bool is_hidden(std::string_view member) {
   return member.starts_with('.') || member.find("/.") != member.npos;
 }
 
+/// A member of an archive behind a signed URL is named before the query.
+std::size_t query_start(const std::string& location) {
+  return is_http(location) ? std::min(location.find('?'), location.size()) : location.size();
+}
+
+std::vector<Listed> media_members(const std::string& location) {
+  const auto archive = open_object(location);
+  std::vector<Listed> media;
+  for (const TarMember& member : list_tar(*archive)) {
+    const FileKind kind = kind_of(member.name);
+    if (is_hidden(member.name) || (kind != FileKind::kImage && kind != FileKind::kVideo)) continue;
+    media.push_back({std::string(location).insert(query_start(location), "/" + member.name),
+                     member.bytes.size, open_member(archive, member)});
+  }
+  if (media.empty()) throw IoError(display_name(location), "the archive holds no videos or images");
+  return media;
+}
+
 }  // namespace
 
 bool names_many(const std::string& location) {
@@ -72,14 +93,18 @@ const Lister::Archive& Lister::archive(const std::string& location) {
 }
 
 Listed Lister::resolve(const std::string& location) {
-  // A member of an archive behind a signed URL is named before the query.
-  const std::size_t query =
-      is_http(location) ? std::min(location.find('?'), location.size()) : location.size();
+  const std::size_t query = query_start(location);
   const std::size_t found = lowercase(location).rfind(".tar/", query);
   if (found == location.npos) return {location};
   const std::size_t end = found + 4;
   const std::string outer = location.substr(0, end) + location.substr(query);
   if (!is_url(outer) && !is_regular_file(local_status(outer))) return {location};
+  try {
+    archive(outer);
+  } catch (const IoError&) {
+    if (is_url(outer)) return {location};  // A prefix may be named like an archive.
+    throw;
+  }
   const Archive& read = archive(outer);
   const auto member =
       read.by_name.find(std::string_view(location).substr(end + 1, query - end - 1));
@@ -88,30 +113,20 @@ Listed Lister::resolve(const std::string& location) {
   return {location, member->second->bytes.size, open_member(read.source, *member->second)};
 }
 
-void Lister::add(Listed file, std::vector<Listed>& all) {
-  if (kind_of(file.location) != FileKind::kTar) return all.push_back(std::move(file));
-  const std::string& location = file.location;
-  const std::size_t query =
-      is_http(location) ? std::min(location.find('?'), location.size()) : location.size();
-  const Archive& read = archive(location);
-  const std::size_t before = all.size();
-  for (const TarMember& member : read.members) {
-    const FileKind kind = kind_of(member.name);
-    if (is_hidden(member.name) || (kind != FileKind::kImage && kind != FileKind::kVideo)) continue;
-    all.push_back({std::string(location).insert(query, "/" + member.name), member.bytes.size,
-                   open_member(read.source, member)});
-  }
-  if (all.size() == before)
-    throw IoError(display_name(location), "the archive holds no videos or images");
-  archives_.erase(location);
-}
-
 std::vector<Listed> Lister::list(const std::string& entry) {
   if (Listed member = resolve(entry); member.source) return {std::move(member)};
   std::vector<Listed> files = find(entry);
   if (files.empty()) files.push_back({entry});
+  // Each remote archive takes many requests in a row, so several are read at a time.
+  const auto is_tar = [](const Listed& file) { return kind_of(file.location) == FileKind::kTar; };
+  if (std::ranges::none_of(files, is_tar)) return files;
+  std::vector<std::vector<Listed>> members(files.size());
+  Cancel cancel(Cancel::check_current);
+  parallel_for(files.size(), kArchivesAtOnce, cancel, [&](std::size_t i) {
+    members[i] = is_tar(files[i]) ? media_members(files[i].location) : std::vector{files[i]};
+  });
   std::vector<Listed> all;
-  for (Listed& file : files) add(std::move(file), all);
+  for (auto& some : members) std::ranges::move(some, std::back_inserter(all));
   return all;
 }
 

@@ -42,7 +42,6 @@ class Lister {
     std::map<std::string_view, const TarMember*> by_name;
   };
   const Archive& archive(const std::string& location);
-  void add(Listed file, std::vector<Listed>& all);
 
   std::map<std::string, Archive> archives_;
 };

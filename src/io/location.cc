@@ -34,24 +34,33 @@ bool is_http(std::string_view location) {
 }
 
 std::string display_name(std::string_view location) {
-  const std::string scheme = scheme_of(location);
-  if (scheme.empty()) return std::string(location);
-  std::string_view rest = location.substr(scheme.size() + 3);
+  // A URL that was mangled, as by pathlib, holds the same secrets.
+  const std::size_t separator = location.find(":/");
+  const std::string before = lowercase(location.substr(0, separator));
+  const bool web = before.ends_with("http") || before.ends_with("https");
+  if (separator == location.npos || (!web && !is_url(location))) return std::string(location);
+  const std::size_t start =
+      std::min(location.find_first_not_of('/', separator + 1), location.size());
+  std::string_view rest = location.substr(start);
+
+  // A password may hold any character, so all up to the last "@" goes if the authority has a
+  // colon. Only a plain host and port is spared, and Azure's "container@account".
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const std::size_t colon = authority.find(':');
+  const std::string_view host = authority.substr(0, colon);
+  const bool has_user = authority.find('@') != rest.npos;
+  const bool host_and_port =
+      !has_user && (host.find_first_of(".[") != rest.npos || host == "localhost");
+  std::size_t at = rest.npos;
+  if (colon != rest.npos && !host_and_port) {
+    at = rest.substr(0, rest.find('?', rest.find('@'))).rfind('@');
+  } else if (has_user && !before.starts_with("abfs")) {
+    at = authority.rfind('@');
+  }
+  rest.remove_prefix(at + 1);
   // Object keys may hold these characters, and their URLs have no query.
-  if (scheme != "s3" && scheme != "gs") rest = rest.substr(0, rest.find_first_of("?#"));
-  // A secret may itself hold a slash, so a colon before it is enough. Azure's "container@account"
-  // has none.
-  const std::size_t slash = rest.find('/');
-  const std::size_t colon = rest.find(':');
-  const bool port_only =
-      colon < slash &&
-      rest.substr(colon + 1, slash - colon - 1).find_first_not_of("0123456789") == rest.npos;
-  const bool has_password = colon < slash && !port_only;
-  const std::size_t at = has_password && rest.substr(0, slash).find('@') == rest.npos
-                             ? rest.find('@')
-                             : rest.substr(0, slash).rfind('@');
-  if (at != rest.npos && (has_password || !scheme.starts_with("abfs"))) rest = rest.substr(at + 1);
-  return scheme + "://" + std::string(rest);
+  if (before != "s3" && before != "gs") rest = rest.substr(0, rest.find_first_of("?#"));
+  return before + std::string(location.substr(separator, start - separator)) + std::string(rest);
 }
 
 FileKind kind_of(std::string_view location) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 #include <numeric>
 #include <optional>
 #include <unordered_map>
@@ -38,6 +39,8 @@ class Header {
            size() >= 0;
   }
 
+  std::string link() const { return std::string(text(157, 100)); }
+
   std::string name() const {
     const std::string prefix(text(257, 6) == "ustar" ? text(345, 155) : "");
     return (prefix.empty() ? "" : prefix + "/").append(text(0, 100));
@@ -68,6 +71,7 @@ class Header {
 /// What extension headers say about the member after them.
 struct Overrides {
   std::optional<std::string> name;
+  std::optional<std::string> link;
   std::optional<std::int64_t> size;
   bool sparse = false;
 
@@ -80,6 +84,7 @@ struct Overrides {
       std::string_view record = records.substr(0, length - 1);
       record.remove_prefix(record.find(' ') + 1);
       if (record.starts_with("path=")) name = record.substr(5);
+      if (record.starts_with("linkpath=")) link = record.substr(9);
       if (record.starts_with("size="))
         std::from_chars(record.begin() + 5, record.end(), size.emplace(-1));
       sparse |= record.starts_with("GNU.sparse.");
@@ -102,10 +107,16 @@ class TarScan {
       if (type == 'S' || (overrides_.sparse && !extension))
         fail("sparse members cannot be read in place");
       if (type == 'L') overrides_.name = text_of(body).c_str();
+      if (type == 'K') overrides_.link = text_of(body).c_str();
       if (type == 'x') overrides_.read_pax(text_of(body));
       if (!extension) add(header, body);
       last_size_ = std::max(extension ? last_size_ : 0, body.size);
       offset_ = body.offset + (body.size + kBlock - 1) / kBlock * kBlock;
+    }
+    // A link to nothing in the archive stays empty, so that reading it is an error.
+    for (const auto& [place, target] : links_) {
+      if (const auto found = places_.find(target); found != places_.end())
+        members_[place].bytes = members_[found->second].bytes;
     }
     return std::move(members_);
   }
@@ -142,11 +153,17 @@ class TarScan {
   }
 
   void add(const Header& header, ByteRange body) {
-    const std::string name = plain(std::exchange(overrides_, {}).name.value_or(header.name()));
-    if (header.type() != '0' && header.type() != '\0' && header.type() != '7') return;
+    const Overrides stated = std::exchange(overrides_, {});
+    const std::string name = plain(stated.name.value_or(header.name()));
+    const char type = header.type();
+    if (type != '\0' && std::string_view("0127").find(type) == name.npos) return;
     const auto [place, fresh] = places_.try_emplace(name, members_.size());
     if (fresh) members_.push_back({name, {}});
     members_[place->second].bytes = body;
+    if (type != '1' && type != '2') return;
+    const std::filesystem::path base = type == '2' ? std::filesystem::path(name).parent_path() : "";
+    links_.emplace_back(place->second,
+                        plain((base / stated.link.value_or(header.link())).lexically_normal()));
   }
 
   const Source& archive_;
@@ -156,6 +173,7 @@ class TarScan {
   std::int64_t last_size_ = 0;
   Overrides overrides_;
   std::vector<TarMember> members_;
+  std::vector<std::pair<std::size_t, std::string>> links_;
   std::unordered_map<std::string, std::size_t> places_;
 };
 

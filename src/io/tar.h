@@ -14,7 +14,7 @@ struct TarMember {
   ByteRange bytes;
 };
 
-/// The regular files of an uncompressed ustar, GNU or pax archive, in its order. Of several with
+/// The files and links of an uncompressed ustar, GNU or pax archive, in its order. Of several with
 /// one name, the last counts. Cached on disk.
 std::vector<TarMember> list_tar(const Source& archive);
 

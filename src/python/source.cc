@@ -8,7 +8,8 @@ namespace {
 /// Bytes that Python code supplies, such as a file object's.
 class CallbackSource final : public Source {
  public:
-  /// `read(offset, size)` returns exactly `size` bytes.
+  /// `read(offset, size)` returns exactly `size` bytes, or raises an exception whose text is the
+  /// cause.
   CallbackSource(std::string name, std::int64_t size, nb::object read)
       : name_(std::move(name)), size_(size), read_(share(std::move(read))) {}
 
@@ -25,8 +26,7 @@ class CallbackSource final : public Source {
         std::copy_n(got.c_str(), into.size(), into.begin());
       }
     } catch (const nb::python_error& error) {
-      if (error.matches(PyExc_Exception))
-        throw IoError(name_, std::string("cannot read: ") + nb::repr(error.value()).c_str());
+      if (error.matches(PyExc_Exception)) throw IoError(name_, nb::str(error.value()).c_str());
       Cancel::request_current();  // Ctrl-C, which no retry may swallow.
       throw;
     }

@@ -58,9 +58,12 @@ class Video::Impl {
     Job job({request}, std::move(destination), output.decoder);
     Cancel cancel(output.interrupt);
     Turns decoding(threads);
+    std::atomic<std::int64_t> packets_waiting = 0;
+    for (const Task& task : tasks) packets_waiting += task.run.packets();
     parallel_for(tasks.size(), threads + (index->source->remote() ? kFetchingThreads : 0), cancel,
                  [&](std::size_t i) {
-                   job.execute(tasks[i], decoding, cancel);
+                   job.execute(tasks[i], packets_waiting -= tasks[i].run.packets(), decoding,
+                               cancel);
                    if (const std::exception_ptr failure = job.failure(0))
                      std::rethrow_exception(failure);
                  });

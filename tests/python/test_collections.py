@@ -115,3 +115,17 @@ def test_archives_that_cannot_be_read_in_place(tmp_path):
     for name, cause in [("cut.tar", "cut off"), ("zipped.tar", "not an uncompressed tar")]:
         with pytest.raises(fl.Error, match=f"{name}: .*{cause}"):
             fl.scan(tmp_path / name)
+
+
+def test_links_count_as_what_they_point_at(tmp_path):
+    frames = tmp_path / "set" / "frames"
+    first, last = write_frames(frames, ["0.png", "3.png"])
+    (frames / "1.png").hardlink_to(frames / "0.png")
+    (frames / "2.png").symlink_to("3.png")
+    with tarfile.open(tmp_path / "frames.tar", "w") as tar:
+        tar.add(frames, "frames")
+    assert np.array_equal(fl.Video(tmp_path / "frames.tar").read().data, [first, first, last, last])
+    (tmp_path / "subset").mkdir()
+    (tmp_path / "subset" / "linked").symlink_to(frames)
+    (frames / "loop").symlink_to(tmp_path / "subset")
+    assert fl.scan(tmp_path / "subset").count() == 4

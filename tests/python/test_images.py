@@ -182,3 +182,11 @@ def test_the_jpeg_engines_take_baseline_files(tmp_path):
     assert largest_gap(batch.data, next(iter(query.to_numpy(45))).data) <= 2
     stats = fl.Video(saved(photo(), "JPEG", progressive=True)).read(device="cuda").stats
     assert (stats.decoder, "baseline" in stats.fallback) == ("libjpeg-turbo", True)
+
+
+def test_leftover_data_is_damage_and_padding_is_not():
+    data = saved(photo(), "JPEG")
+    for harmless in (data[:-2], data[:-2] + bytes(300) + data[-2:], data + b"trailer"):
+        assert np.array_equal(fl.Video(harmless).read().data, pillow_rgb(data))
+    with pytest.raises(fl.Error, match="extraneous bytes"):
+        fl.Video(data[:-2] + data[-300:]).read()

@@ -72,8 +72,12 @@ def test_every_gpu_and_no_other(encode):
 
 def test_hybrid_decoding_gives_the_same_batches(encode):
     path = encode(x264(), frames=200, size=(360, 640))
-    query = fl.scan([path] * 60).sample(clip="4s", fps=2).transform(resize=(64, 64))
+    query = (
+        fl.scan([path.read_bytes() for _ in range(60)])
+        .sample(clip="4s", fps=2)
+        .transform(resize=(64, 64))
+    )
     expected = torch.cat([batch.data for batch in query.to_tensor(device="cuda")])
-    loader = query.to_tensor(batch=4, device="cuda", decoder="hybrid", threads=40)
+    loader = query.to_tensor(batch=60, device="cuda", decoder="hybrid", threads=40)
     assert torch.equal(torch.cat([batch.data for batch in loader]), expected)
     assert (loader.stats.decoder, loader.stats.fallback) == ("nvdec+libavcodec", None)

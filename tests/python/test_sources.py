@@ -4,11 +4,14 @@ import io
 import os
 import pickle
 import shutil
+import tarfile
+import time
 import zipfile
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 import frameloom as fl
 from footage import x264, yuv_bytes
@@ -158,3 +161,52 @@ def test_the_cache_is_bounded_and_optional(encode, tmp_path, cache, monkeypatch)
     assert (cache / "notes.txt").exists()
     monkeypatch.setenv("FRAMELOOM_CACHE_DIR", str(cache / "notes.txt" / "impossible"))
     assert len(fl.Video(tmp_path / "0.mkv")) == 50
+
+
+def test_file_objects_that_share_a_position(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        for level in range(50):
+            Image.new("L", (8, 8), level).save(tmp_path / "a.png")
+            tar.add(tmp_path / "a.png", f"{level}.png")
+    with tarfile.open(tmp_path / "a.tar") as tar:
+        members = [tar.extractfile(member) for member in tar]
+        for _ in range(20):
+            (batch,) = fl.scan(members).to_numpy(50, threads=4)
+            assert batch.data[:, 0, 0, 0].tolist() == list(range(50))
+        workers = torch.utils.data.DataLoader(
+            Frames([fl.Video(members[0])]), num_workers=1, multiprocessing_context="fork"
+        )
+        with pytest.raises(fl.IoError, match="shares its position"):
+            next(iter(workers))
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "http://user:hunter2#x@{}/a",
+        "http://user:123/hunter2@{}/a",
+        "http://u:p@ss/hunter2@{}/a?b@c",
+        " http://{}/a?sig=hunter2",
+        "http:/{}/a?sig=hunter2",
+    ],
+)
+def test_names_hold_no_secret_however_the_url_is_mangled(location, path):
+    class Failing(io.BytesIO):
+        name = location.format("127.0.0.1:9")
+
+        def read(self, size=-1):
+            raise OSError("403 for http://127.0.0.1:9/a?sig=hunter2")
+
+    with pytest.raises(fl.IoError, match=r"127\.0\.0\.1:9/a: cannot read.*403") as raised:
+        fl.Video(Failing(path.read_bytes()))
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_file_that_is_replaced_by_a_twin_is_an_error(path, tmp_path):
+    first, second = (shutil.copy2(path, tmp_path / name) for name in "ab")
+    video = fl.Video(first)
+    time.sleep(0.02)  # File times move in ticks.
+    os.replace(second, first)
+    os.chmod(first, 0o600)
+    with pytest.raises(fl.IoError, match="changed"):
+        video.read([0])

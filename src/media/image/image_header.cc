@@ -85,8 +85,8 @@ void read_jpeg(const Peek& peek, ImageHeader& header) {
     const ByteView start = peek(at, 5);
     if (start.size() < 5) break;
     const int marker = start[1];
-    // Fill bytes, and the stray ones that decoders step over.
-    if (start[0] != 0xff || marker == 0xff || marker == 0) {
+    // Fill bytes, markers with no length, and the stray bytes that decoders step over.
+    if (start[0] != 0xff || marker == 0xff || marker <= 1 || (marker >= 0xd0 && marker <= 0xd7)) {
       ++at;
       continue;
     }
