@@ -25,7 +25,9 @@ def _wait_for(device: str) -> None:
         torch.cuda.synchronize(device)
 
 
-def frameloom_loader(requests: list[Request], device: str, decoder: str = "auto") -> fl.Loader:
+def frameloom_loader(
+    requests: list[Request], device: str, decoder: str = "auto", batch: int = BATCH
+) -> fl.Loader:
     query = fl.scan([request.path for request in requests])
     if len(requests[0].frames) > 1:
         starts = [request.frames[0] / FPS for request in requests]
@@ -33,14 +35,16 @@ def frameloom_loader(requests: list[Request], device: str, decoder: str = "auto"
     else:
         query = query.sample(indices=[request.frames for request in requests])
     query = query.transform(resize=SIZE, normalize="imagenet")
-    return query.to_tensor(batch=BATCH, device=device, dtype="float16", decoder=decoder)
+    return query.to_tensor(batch=batch, device=device, dtype="float16", decoder=decoder)
 
 
-def time_frameloom(requests: list[Request], device: str, decoder: str = "auto") -> float:
+def time_frameloom(
+    requests: list[Request], device: str, decoder: str = "auto", batch_size: int = BATCH
+) -> float:
     """From the paths to the last batch, so every file is opened and indexed in the time."""
     start = time.perf_counter()
     served = []
-    for batch in frameloom_loader(requests, device, decoder):
+    for batch in frameloom_loader(requests, device, decoder, batch_size):
         served += batch.indices.tolist()
         if batch.stats.fallback:
             raise RuntimeError(f"NVDEC was not used: {batch.stats.fallback}")

@@ -77,13 +77,14 @@ def measure(
         for root in ("s3://", f"{proxy}/")
     )
 
+    os.sync()
     before = sent.value
     time_frameloom(s3, "cpu")
     fetched = sent.value - before
     closures = frameloom_loader(local, "cpu").explain().to_dict().bytes
     timers = {
-        "local": lambda: time_frameloom(local, "cpu"),
-        "s3": lambda: time_frameloom(s3, "cpu"),
+        "local": lambda: time_frameloom(local, "cpu", batch_size=options.batch),
+        "s3": lambda: time_frameloom(s3, "cpu", batch_size=options.batch),
     }
     if not options.no_peer:
         trial = http[: 16 * cores]
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument("footage", type=Path)
     parser.add_argument("--latency", type=float, default=0.03)
     parser.add_argument("--only", default="", help="run the workloads with this in their name")
+    parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--seconds", type=float, default=4)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true")

@@ -1,4 +1,4 @@
-"""Compressed video to model-ready tensors."""
+"""Compressed video and images to model-ready tensors."""
 
 import frameloom._core as _core
 from frameloom.arrays import DLPackTensor

@@ -112,7 +112,7 @@ int explain(const ExplainArguments& arguments) {
 }
 
 int dispatch(const std::vector<std::string>& arguments) {
-  CLI::App app("Turns compressed video into model-ready tensors.", "frameloom");
+  CLI::App app("Turns compressed video and images into model-ready tensors.", "frameloom");
   app.set_version_flag("--version", version());
   app.require_subcommand(1);
 

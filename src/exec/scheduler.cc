@@ -60,7 +60,8 @@ void Scheduler::work() {
     lock.lock();
     --running_;
     ticket->finished_[task] = true;
-    --ticket->left_;
+    // Waking the caller after every small task would cost more than some tasks do.
+    if (--ticket->left_ > 0 && queue_.size() > decoding_threads_) continue;
     lock.unlock();
     on_task_done_();
     lock.lock();

@@ -36,7 +36,8 @@ class Ticket {
 /// end before they start on the next. Submit from one thread.
 class Scheduler {
  public:
-  /// Workers call `on_task_done` after each task.
+  /// Workers call `on_task_done` when a job is finished, and after each task while the queue is
+  /// short.
   Scheduler(int threads, std::function<void()> on_task_done);
   /// Abandons the unfinished work, and returns when no thread touches any tensor.
   ~Scheduler();
