@@ -49,8 +49,10 @@ std::string display_name(std::string_view location) {
   const std::size_t colon = authority.find(':');
   const std::string_view host = authority.substr(0, colon);
   const bool has_user = authority.find('@') != rest.npos;
+  const bool numeric_port = authority.find_first_not_of("0123456789", colon + 1) == rest.npos;
   const bool host_and_port =
-      !has_user && (host.find_first_of(".[") != rest.npos || host == "localhost");
+      !has_user && (host.find_first_of(".[") != rest.npos || host == "localhost" ||
+                    (numeric_port && rest.find('?') < rest.find('@')));
   std::size_t at = rest.npos;
   if (colon != rest.npos && !host_and_port) {
     at = rest.substr(0, rest.find('?', rest.find('@'))).rfind('@');

@@ -40,18 +40,21 @@ void collect(AVCodecContext& context, const VideoIndex& index, DecodeProbe& prob
 DecodeProbe probe_by_decoding(const VideoIndex& index, DecodePos end, Cancel& cancel) {
   libav::Log log;
   const DecodePos first = index.syncs.front();
+  const auto reader = PacketReader::open(index);
+  Inspector inspector(index.codec, index.nal_length_size);
+  const PacketInfo start = inspector.inspect(reader->get(first, cancel));
   const auto context = libav::open_decoder(index, log, [&](AVCodecContext& unopened) {
     // Only the order matters, not the pixels.
     unopened.skip_loop_filter = AVDISCARD_ALL;
     // Left to guess the depth, the H.264 decoder loses a picture each time it guessed too low.
-    if (index.codec == Codec::kH264) unopened.has_b_frames = kDeepestReordering;
+    if (index.codec == Codec::kH264 && start.entry) unopened.has_b_frames = kDeepestReordering;
+    // FFmpeg 5 would withhold the pictures that it still holds at the end.
+    if (start.opens_gop) unopened.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     if (end - first >= kPacketsWorthThreads) {
       unopened.thread_count = std::min(usable_cores(), kMostThreads);
     }
   });
   const libav::Log::Capture capture(log);
-  const auto reader = PacketReader::open(index);
-  Inspector inspector(index.codec, index.nal_length_size);
   DecodeProbe probe;
   for (DecodePos pos = first; pos < std::min(end, index.end_pos()); ++pos) {
     cancel.check();
@@ -63,6 +66,8 @@ DecodeProbe probe_by_decoding(const VideoIndex& index, DecodePos end, Cancel& ca
   }
   avcodec_send_packet(context.get(), nullptr);
   collect(*context, index, probe);
+  if (start.opens_gop)
+    probe.pictures.erase(probe.pictures.begin(), std::ranges::find(probe.pictures, first));
   return probe;
 }
 

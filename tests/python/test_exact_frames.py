@@ -226,3 +226,29 @@ def test_packed_b_frames(gop, encode, tmp_path):
     packed = encode(f"-c:v libxvid -bf 2 -g {gop}", "avi", frames=100)
     check(packed, "cpu")
     check(remux(packed, tmp_path / "packed.mp4", before="-fflags +genpts"), "cpu")
+
+
+@pytest.mark.parametrize("options", [x264("open-gop=1"), x265()])
+@pytest.mark.parametrize("suffix", ["mkv", "ts"])
+def test_a_cut_at_an_open_gop_drops_its_leading_pictures(options, suffix, encode, tmp_path):
+    whole = encode(options, "ts")
+    keyframes = [p for p in ffprobe(whole, "packet=pos,flags")["packets"] if "K" in p["flags"]]
+    data = whole.read_bytes()
+    (tmp_path / "tail.ts").write_bytes(data[: 3 * 188] + data[int(keyframes[2]["pos"]) :])
+    video = check(remux(tmp_path / "tail.ts", tmp_path / f"cut.{suffix}"), "cpu")
+    assert np.array_equal(yuv_bytes(video), yuv_bytes(fl.Video(whole), range(24, 50)))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_cover_picture_is_not_the_video(suffix, encode, tmp_path):
+    cover, plain = encode("", "png", frames=1, size=(640, 640)), encode(x264())
+    as_stream = ["-i", cover, "-map", 1, "-map", 0, "-disposition:v:0", "attached_pic"]
+    attached = ["-attach", cover, "-metadata:s:t", "mimetype=image/png"]
+    path = tmp_path / f"covered.{suffix}"
+    ffmpeg("-i", plain, *(as_stream if suffix == "mp4" else attached), "-c", "copy", path)
+    assert np.array_equal(yuv_bytes(fl.Video(path)), yuv_bytes(fl.Video(plain)))
+
+
+def test_a_seek_without_cues_costs_one_gop(encode):
+    video = fl.Video(encode(VP8 + " -live 1", "webm"))
+    assert (len(video), video.read([47]).stats.frames_decoded) == (50, 12)

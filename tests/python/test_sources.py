@@ -210,3 +210,9 @@ def test_a_file_that_is_replaced_by_a_twin_is_an_error(path, tmp_path):
     os.chmod(first, 0o600)
     with pytest.raises(fl.IoError, match="changed"):
         video.read([0])
+
+
+def test_an_at_sign_in_a_query_hides_nothing_and_shows_nothing():
+    assert fl.scan("http://store:9000/a.mp4?user=a@b&sig=hunter2").media == [
+        "http://store:9000/a.mp4"
+    ]

@@ -41,6 +41,9 @@ struct PacketInfo {
   bool needs_earlier = false;
   /// A slice ends in a run of zeros, as the standards forbid and a half-written file has.
   bool zeroed = false;
+  /// H.264: an entry that is no IDR picture, so that the pictures shown before it need earlier
+  /// ones.
+  bool opens_gop = false;
   /// H.264: it has B slices.
   bool bidirectional = false;
 };

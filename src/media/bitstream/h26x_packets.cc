@@ -52,6 +52,7 @@ PacketInfo inspect_h264(std::span<const ByteView> units) {
     if (type >= 1 && type <= 5) {
       const SliceType slice = h264_slice_type(unit);
       if (!info.shown) info.entry = type == 5 || (recovery_point && slice == SliceType::kI);
+      info.opens_gop = info.entry && type != 5;
       info.shown = true;
       info.reference |= (unit[0] & 0x60) != 0;
       info.zeroed |= ends_in_zeros(unit);
