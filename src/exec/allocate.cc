@@ -22,10 +22,10 @@ class TooLarge final : public std::bad_alloc {
   explicit TooLarge(const TensorSpec& spec)
       : message_(fmt::format("no memory for a [{}] {} result; ask for fewer or smaller frames",
                              fmt::join(spec.shape, ", "), to_string(spec.dtype))) {}
-  const char* what() const noexcept override { return message_.what(); }
+  const char* what() const noexcept override { return message_.c_str(); }
 
  private:
-  std::runtime_error message_;
+  std::string message_;
 };
 
 std::shared_ptr<Buffer> own_memory(const TensorSpec& spec, const BlockRecycler& host) {

@@ -78,6 +78,7 @@ class HttpSource final : public Source {
     while (std::erase_if(parts, [](const Part& part) { return part.rest.into.empty(); }),
            !parts.empty()) {
       std::vector<RangeTransfer> transfers;
+      transfers.reserve(parts.size());
       for (Part& part : parts) transfers.push_back(transfer_for(part));
       fetch(*endpoint_, name_, transfers);
       for (Part& part : parts) {
