@@ -119,9 +119,8 @@ def main() -> None:
         timers = {name: functools.partial(timed, one) for name, one in work.items()}
         rates(timers, len(paths), 1)
         measured = rates(timers, len(paths), options.rounds)
-    print(
-        f"Images a second: {torch.cuda.get_device_name() if device != 'cpu' else 'CPU'}, {cores} cores"
-    )
+    where = "CPU" if device == "cpu" else torch.cuda.get_device_name()
+    print(f"Images a second: {where}, {cores} cores")
     for name, rate in measured.items():
         print(f"{name:32}{rate:8.0f}  {measured['frameloom'] / rate:.2f}x")
 

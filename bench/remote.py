@@ -97,10 +97,12 @@ def measure(
         few, plain = http[: 4 * cores], TorchCodec(cores, seek_mode="exact")
         timers["plain"] = lambda: plain.time(few, "cpu", []) * len(http) / len(few)
     rate = rates(timers, len(local), options.rounds)
-    row = f"{workload.name:20} local {rate['local']:6.2f}  s3 {rate['s3']:6.2f} ({rate['s3'] / rate['local']:.0%})"
+    row = f"{workload.name:20} local {rate['local']:6.2f}  s3 {rate['s3']:6.2f}"
+    row += f" ({rate['s3'] / rate['local']:.0%})"
     row += f"  fetched {fetched / closures:.2f}x the closures"
     if not options.no_peer:
-        row += f"  torchcodec {rate['torchcodec']:6.2f} ({rate['s3'] / rate['torchcodec']:.1f}x, {best.threads} threads)"
+        row += f"  torchcodec {rate['torchcodec']:6.2f} ({rate['s3'] / rate['torchcodec']:.1f}x,"
+        row += f" {best.threads} threads)"
         row += f"  with its defaults {rate['plain']:6.2f} ({rate['s3'] / rate['plain']:.1f}x)"
     print(row, flush=True)
     files.delete_dir_contents(BUCKET)

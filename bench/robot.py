@@ -69,7 +69,8 @@ def main() -> None:
         ("Video.read, 1 core", "read", "dav1d on one"),
     ]:
         print(
-            f"{name:20}{rate[ours]:7.1f}  dav1d alone {rate[theirs]:7.1f}  ({rate[ours] / rate[theirs]:.0%})"
+            f"{name:20}{rate[ours]:7.1f}  dav1d alone {rate[theirs]:7.1f}",
+            f"({rate[ours] / rate[theirs]:.0%})",
         )
 
 

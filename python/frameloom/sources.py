@@ -13,7 +13,7 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 
 def is_source(value: Any) -> bool:
-    kinds = str | os.PathLike | bytes | bytearray | memoryview
+    kinds = (str, os.PathLike, bytes, bytearray, memoryview)
     return isinstance(value, kinds) or hasattr(value, "read")
 
 

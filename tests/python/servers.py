@@ -1,4 +1,4 @@
-"""Loopback servers: one for HTTP with faults on demand, which also plays GCS and Azure, and MinIO."""
+"""Loopback servers: MinIO, and one for HTTP with faults on demand that also plays GCS and Azure."""
 
 import contextlib
 import email.utils
@@ -131,7 +131,8 @@ class Handler(BaseHTTPRequestHandler):
                 folders.add(key[: key.index("/", len(prefix)) + 1])
                 continue
             size = len(self.server.objects[f"{path.rstrip('/')}/{key}"])
-            times = f"<Creation-Time>{MODIFIED}</Creation-Time><Last-Modified>{MODIFIED}</Last-Modified>"
+            times = f"<Creation-Time>{MODIFIED}</Creation-Time>"
+            times += f"<Last-Modified>{MODIFIED}</Last-Modified>"
             properties = (
                 f"{times}<Content-Length>{size}</Content-Length><BlobType>BlockBlob</BlobType>"
             )

@@ -47,7 +47,8 @@ def gs(server, monkeypatch):
 
 @pytest.fixture
 def az(server, monkeypatch):
-    settings = f"AccountName={AZURE_ACCOUNT};AccountKey={AZURE_KEY};BlobEndpoint={server.url}/{AZURE_ACCOUNT};"
+    settings = f"AccountName={AZURE_ACCOUNT};AccountKey={AZURE_KEY};"
+    settings += f"BlobEndpoint={server.url}/{AZURE_ACCOUNT};"
     monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", settings)
     return lambda key, content: server.add(f"bucket/{key}", content).replace(server.url, "az:/")
 
@@ -93,7 +94,8 @@ def test_an_object_that_is_replaced_is_an_error(put, clip):
 def test_images_sequences_and_archives(put):
     images = [saved(photo(seed), "JPEG") for seed in range(3)]
     expected = np.concatenate([fl.Video(image).read().data for image in images])
-    folder = [put(f"frames/{i + 8}.jpg", image) for i, image in enumerate(images)][0][:-5]
+    urls = [put(f"frames/{i + 8}.jpg", image) for i, image in enumerate(images)]
+    folder = urls[0].removesuffix("8.jpg")
     assert np.array_equal(fl.Video(folder).read().data, expected)
     with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
         for i, image in enumerate(images):
