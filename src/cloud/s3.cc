@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -25,10 +26,15 @@ constexpr const char* kHashOfNoPayload =
 /// is called again after each first use that creates more of them.
 int finalize_at_exit() {
   static const int first_generation = fork_generation();
-  return std::atexit([] {
-    // A forked child would wait for the SDK's threads, which it does not have.
-    if (fork_generation() == first_generation) static_cast<void>(arrow::fs::EnsureS3Finalized());
-  });
+  const auto finalize = [](int status, void* /*unused*/) {
+    if (fork_generation() == first_generation)
+      return static_cast<void>(arrow::fs::EnsureS3Finalized());
+    // A forked child lacks the SDK's threads: shutting it down would hang, and destroying its
+    // statics may crash.
+    std::fflush(nullptr);
+    std::_Exit(status);
+  };
+  return on_exit(finalize, nullptr);
 }
 
 struct Credentials {

@@ -139,7 +139,7 @@ def test_s3_with_a_profile_across_a_fork_and_to_the_exit(s3, clip, monkeypatch, 
     done = subprocess.run(
         [sys.executable, "-Wignore", "-c", script], capture_output=True, text=True, timeout=60
     )
-    assert (done.returncode, done.stdout.split()) == (0, ["True", "0", "True"]), done.stderr
+    assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["True", "0", "True"], "")
 
 
 def test_azure_signs_with_the_key_or_signature(az, clip, server, monkeypatch):
