@@ -60,8 +60,7 @@ void Scheduler::work() {
     lock.lock();
     --running_;
     ticket->finished_[task] = true;
-    // Waking the caller after every small task would cost more than some tasks do.
-    if (--ticket->left_ > 0 && queue_.size() > decoding_threads_) continue;
+    --ticket->left_;
     lock.unlock();
     on_task_done_();
     lock.lock();

@@ -36,8 +36,7 @@ class Ticket {
 /// end before they start on the next. Submit from one thread.
 class Scheduler {
  public:
-  /// Workers call `on_task_done` when a job is finished, and after each task while the queue is
-  /// short.
+  /// Workers call `on_task_done` after each task.
   Scheduler(int threads, std::function<void()> on_task_done);
   /// Abandons the unfinished work, and returns when no thread touches any tensor.
   ~Scheduler();
