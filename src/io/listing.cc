@@ -99,18 +99,18 @@ Listed Lister::resolve(const std::string& location) {
   const std::size_t end = found + 4;
   const std::string outer = location.substr(0, end) + location.substr(query);
   if (!is_url(outer) && !is_regular_file(local_status(outer))) return {location};
+  const Archive* read = nullptr;
   try {
-    archive(outer);
+    read = &archive(outer);
   } catch (const IoError&) {
     if (is_url(outer)) return {location};  // A prefix may be named like an archive.
     throw;
   }
-  const Archive& read = archive(outer);
   const auto member =
-      read.by_name.find(std::string_view(location).substr(end + 1, query - end - 1));
-  if (member == read.by_name.end())
+      read->by_name.find(std::string_view(location).substr(end + 1, query - end - 1));
+  if (member == read->by_name.end())
     throw IoError(display_name(location), "the archive has no such member");
-  return {location, member->second->bytes.size, open_member(read.source, *member->second)};
+  return {location, member->second->bytes.size, open_member(read->source, *member->second)};
 }
 
 std::vector<Listed> Lister::list(const std::string& entry) {
