@@ -27,7 +27,7 @@ void print_report(const std::string& json, bool as_json) {
 
 struct ProbeArguments {
   std::vector<std::string> files;
-  std::optional<int> stream;
+  OpenOptions open;
   bool json = false;
 };
 
@@ -35,7 +35,7 @@ int probe(const ProbeArguments& arguments) {
   int status = 0;
   for (bool first = true; const std::string& file : arguments.files) {
     try {
-      const std::string info = to_json(Video(file, {.stream = arguments.stream}).info());
+      const std::string info = to_json(Video(file, arguments.open).info());
       if (!std::exchange(first, false) && !arguments.json) fmt::print("\n");
       print_report(info, arguments.json);
     } catch (const Error& error) {
@@ -48,6 +48,7 @@ int probe(const ProbeArguments& arguments) {
 
 struct ExplainArguments {
   std::vector<std::string> sources;
+  ScanOptions scan;
   Sampling sampling;
   std::string clip, every, start, on_short = "error";
   std::vector<double> times;
@@ -60,6 +61,9 @@ struct ExplainArguments {
 
 void add_options(CLI::App& command, ExplainArguments& to) {
   command.add_option("sources", to.sources, "Files, folders or globs")->required();
+  command.add_flag("--sequence", to.scan.sequence,
+                   "Take each folder of numbered images as one video");
+  command.add_option("--image-fps", to.scan.fps, "The rate of such videos");
   command.add_option("--clip", to.clip, "Length of a clip, such as 4s");
   command.add_option("--fps", to.sampling.fps, "Frames a second in a clip");
   command.add_option("--start", to.start, "random, center or a time");
@@ -105,8 +109,10 @@ int explain(const ExplainArguments& arguments) {
   loader.on_error = parse_on_error(arguments.on_error);
   loader.output.device = parse_device(arguments.device);
   if (!arguments.dtype.empty()) loader.output.dtype = parse_dtype(arguments.dtype);
-  const Explanation plan =
-      scan(arguments.sources).sample(sampling_from(arguments)).transform(transform).explain(loader);
+  const Explanation plan = scan(arguments.sources, arguments.scan)
+                               .sample(sampling_from(arguments))
+                               .transform(transform)
+                               .explain(loader);
   fmt::print("{}", arguments.json ? plan.json() + "\n" : plan.text());
   return 0;
 }
@@ -128,8 +134,11 @@ int dispatch(const std::vector<std::string>& arguments) {
 
   ProbeArguments probe_arguments;
   CLI::App& probe_command = *app.add_subcommand("probe", "Describe videos exactly");
-  probe_command.add_option("files", probe_arguments.files, "Video files")->required();
-  probe_command.add_option("--stream", probe_arguments.stream,
+  probe_command
+      .add_option("files", probe_arguments.files, "Videos, images, or folders of numbered images")
+      ->required();
+  probe_command.add_option("--image-fps", probe_arguments.open.fps, "The rate of numbered images");
+  probe_command.add_option("--stream", probe_arguments.open.stream,
                            "The track's position in the container");
   probe_command.add_flag("--json", probe_arguments.json, "Print one line of JSON for each file");
 

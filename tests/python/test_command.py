@@ -64,3 +64,11 @@ def test_doctor(device):
     assert report["software_decoders"]["h264"] == "h264"
     if device == "cuda":
         assert report["cuda:0"]["nvdec"]["h264"] == "yes"
+
+
+def test_numbered_images(tmp_path):
+    for i in range(6):
+        Image.new("RGB", (8, 8)).save(tmp_path / f"{i}.png")
+    assert json.loads(frameloom("probe", tmp_path, "--image-fps", 2, "--json"))["duration"] == 3
+    options = ["--sequence", "--image-fps", 2, "--clip", "2s", "--json"]
+    assert json.loads(frameloom("explain", tmp_path, *options))["shape"] == [1, 4, 3, 8, 8]
