@@ -49,6 +49,7 @@ clean:
 
 .venv/test-tools: .venv/build-tools
 	tools/system-packages test
-	$(PIP) mypy pillow pytest ruff torch torchvision
+	$(PIP) duckdb mypy pandas pillow polars pycocotools pytest ruff torch torchvision \
+	  protobuf sentencepiece transformers
 	tools/s3-server .venv/s3-server
 	touch $@

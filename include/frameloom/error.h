@@ -18,6 +18,18 @@ class IoError : public Error {
   IoError(const std::string& source, const std::string& cause) : Error(source + ": " + cause) {}
 };
 
+/// There is no file or object of that name.
+class NotFound : public IoError {
+ public:
+  using IoError::IoError;
+};
+
+/// A project is damaged or cannot take a change, or rows that were to join it are at fault.
+class DataError : public Error {
+ public:
+  DataError(const std::string& source, const std::string& cause) : Error(source + ": " + cause) {}
+};
+
 /// A source's content is damaged, unsupported or unfit for the request.
 class MediaError : public Error {
  public:

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "frameloom/error.h"
+#include "frameloom/mask.h"
+#include "frameloom/progress.h"
+#include "frameloom/project.h"
 #include "frameloom/query.h"
 #include "frameloom/report.h"
 #include "frameloom/video.h"

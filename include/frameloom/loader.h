@@ -9,6 +9,7 @@
 
 #include "frameloom/explanation.h"
 #include "frameloom/output.h"
+#include "frameloom/table.h"
 
 namespace frameloom {
 
@@ -31,6 +32,12 @@ struct Batch {
   Tensor data;
   /// The source of each sample.
   std::vector<std::string> media;
+  /// The position of each sample's item in the selection.
+  std::vector<std::int64_t> items;
+  /// The track of each sample, or -1. Empty unless the items are tracks or their objects.
+  std::vector<std::int64_t> track_ids;
+  /// A row for each sample with what Query::select() named, and a search's score. May be null.
+  Table columns;
   /// The sources' own frame numbers and times, B x T in row order.
   std::vector<std::int64_t> indices;
   std::vector<double> times;

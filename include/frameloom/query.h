@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "frameloom/expression.h"
 #include "frameloom/loader.h"
 #include "frameloom/sampling.h"
 #include "frameloom/source.h"
@@ -14,29 +15,75 @@
 
 namespace frameloom {
 
-class Items;
+struct Items;
+class Selector;
+
+struct SearchOptions {
+  /// The most items to keep.
+  std::int64_t k = 1000;
+  /// Whose embeddings to search. Needed only where there are those of several models.
+  std::string model;
+  /// Follows the graphs of Editor::build_index, and so may miss some of the best.
+  bool approximate = false;
+};
+
+/// What a project knows of the model behind some embeddings.
+struct ModelRecord {
+  std::string name;
+  /// Model::recipe; empty for embeddings that were made elsewhere.
+  std::string recipe;
+  std::int32_t width = 0;
+  bool of_captions = false;
+};
 
 /// Immutable and lazy: nothing is opened until a result is asked for.
 class Query {
  public:
-  explicit Query(std::shared_ptr<const Items> items) : items_(std::move(items)) {}
+  explicit Query(std::shared_ptr<const Selector> selector) : selector_(std::move(selector)) {}
+
+  // The calls from here to split() are for queries over a project. See docs/selecting.md.
+
+  Query where(const Expression& condition) const;
+  /// Ranks by cosine similarity, after the conditions and before order_by() and limit().
+  Query search(std::vector<float> vector, const SearchOptions& options = {}) const;
+  /// The model that search() would use with this SearchOptions::model.
+  ModelRecord model(const std::string& name = {}) const;
+  /// Makes each item a row of this collection, instead of what the other calls imply.
+  Query each(const std::string& collection) const;
+  /// Columns that come with each item and sample.
+  Query select(const std::vector<Expression>& columns) const;
+  /// Stable, with nulls last.
+  Query order_by(const std::vector<Expression>& columns, bool descending = false) const;
+  Query limit(std::int64_t count) const;
+  /// Disjoint parts with about these shares. Items stay together that agree in `by`, which is
+  /// "media", "item" or a column of the media. Adding data moves nothing between the parts.
+  std::vector<Query> split(const std::vector<double>& shares, std::uint64_t seed = 0,
+                           const std::string& by = "media") const;
 
   Query sample(Sampling sampling) const;
   Query transform(Transform transform) const;
 
-  /// The names of the items, in order.
-  const std::vector<std::string>& media() const;
+  /// The names of the items' sources, in order.
+  const std::vector<std::string>& media(const Interrupt& interrupt = {}) const;
   /// What scan() needs to make these same items, whatever has been added to their folders since.
   /// It may hold credentials. Sources that came ready-made are empty.
   std::vector<std::string> locations() const;
-  /// The number of samples, with no decoding.
+  /// The number of samples, with no decoding; over a project and before sample(), that of items.
   std::int64_t count(const Interrupt& interrupt = {}) const;
+  /// A row for each of what count() counts.
+  Table to_arrow(const Interrupt& interrupt = {}) const;
   Explanation explain(const LoaderOptions& options = {}) const;
   Loader to_tensor(const LoaderOptions& options) const;
 
  private:
-  std::shared_ptr<const Items> items_;
+  std::shared_ptr<const Items> items(const Interrupt& interrupt) const;
+  /// The samples of the items up to and including each.
+  std::vector<std::int64_t> sample_ends(const Interrupt& interrupt) const;
+  Query with(std::shared_ptr<const Selector> selector) const;
+
+  std::shared_ptr<const Selector> selector_;
   Sampling sampling_;
+  bool sampled_ = false;
   Transform transform_;
 };
 

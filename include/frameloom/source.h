@@ -34,6 +34,9 @@ class Source {
   /// Equal only for sources with equal bytes, in any process; empty if there is no such thing.
   /// It may hold credentials, so only its hash is ever stored.
   virtual std::string identity() const { return {}; }
+  /// Changes whenever the bytes are written again, such as a modification time or an ETag; empty if
+  /// there is no such thing.
+  virtual std::string version() const { return {}; }
   /// The memory or temporary disk space that it keeps.
   virtual std::size_t held_bytes() const { return 0; }
 };

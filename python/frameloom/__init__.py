@@ -1,11 +1,31 @@
 """Compressed video and images to model-ready tensors."""
 
+import frameloom._arrow_first  # noqa: F401
 import frameloom._core as _core
 from frameloom.arrays import DLPackTensor
-from frameloom.errors import DeviceError, Error, IoError, MediaError, ShapeError
+from frameloom.editing import Revision
+from frameloom.errors import DataError, DeviceError, Error, IoError, MediaError, ShapeError
+from frameloom.expressions import (
+    Expression,
+    boxes,
+    captions,
+    col,
+    embeddings,
+    frames,
+    keypoints,
+    labels,
+    masks,
+    media,
+    outputs,
+    tracks,
+)
 from frameloom.loader import Batch, Explanation, Loader, Skipped
+from frameloom.models import Model
+from frameloom.progress import show_progress
+from frameloom.project import Project, Snapshot, Transaction
 from frameloom.query import Query, scan
 from frameloom.record import Record
+from frameloom.tables import mask_pixels
 from frameloom.transforms import (
     AspectCrop,
     CenterCrop,
@@ -25,22 +45,42 @@ __all__ = [
     "CenterCrop",
     "Crop",
     "DLPackTensor",
+    "DataError",
     "DeviceError",
     "Error",
     "Explanation",
+    "Expression",
     "Flip",
     "Frames",
     "IoError",
     "Loader",
     "MediaError",
+    "Model",
     "Normalize",
     "Planes",
+    "Project",
     "Query",
     "RandomResizedCrop",
     "Record",
     "Resize",
+    "Revision",
     "ShapeError",
     "Skipped",
+    "Snapshot",
+    "Transaction",
     "Video",
+    "boxes",
+    "captions",
+    "col",
+    "embeddings",
+    "frames",
+    "keypoints",
+    "labels",
+    "mask_pixels",
+    "masks",
+    "media",
+    "outputs",
     "scan",
+    "show_progress",
+    "tracks",
 ]

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 import frameloom._core as _core
 
 Duration = float | str
+Location = str | os.PathLike[str]
 
 
 def whole(value: Any, name: str) -> int:

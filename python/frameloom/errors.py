@@ -9,6 +9,10 @@ class IoError(Error):
     """A source could not be opened or read, or changed while it was open."""
 
 
+class DataError(Error):
+    """A project is damaged or cannot take a change, or rows that were to join it are at fault."""
+
+
 class MediaError(Error):
     """A source's content is damaged, unsupported or unfit for the request."""
 

@@ -15,6 +15,7 @@ import frameloom._core as _core
 from frameloom.arguments import seed_bits
 from frameloom.arrays import Delivery
 from frameloom.record import Record
+from frameloom.tables import Columns
 
 
 class Skipped(NamedTuple):
@@ -29,6 +30,8 @@ class Batch:
 
     `media` names each sample's source. `indices` and `times` are `[B, T]` or `[B]`, in the sources'
     own frame numbers and seconds. `skipped` is what was left out since the batch before.
+    `columns` has what the query selected, and a search's `score`. `track_ids` is None unless the
+    items are tracks or objects.
     """
 
     def __init__(self, batch: "_core.Batch", delivery: Delivery) -> None:
@@ -37,6 +40,9 @@ class Batch:
         self.media: list[str] = batch.media()
         self.indices: NDArray[np.int64] = batch.indices().reshape(samples)
         self.times: NDArray[np.float64] = batch.times().reshape(samples)
+        tracks = batch.track_ids()
+        self.track_ids: NDArray[np.int64] | None = tracks if len(tracks) else None
+        self.columns = Columns.of(batch.columns())
         self.skipped = [Skipped(*entry) for entry in batch.skipped()]
         self._stats: str = batch.stats.json()
 

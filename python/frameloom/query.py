@@ -1,10 +1,12 @@
-"""Lazy queries over many videos."""
+"""Lazy queries over files or a project."""
 
 import copy
 import functools
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, NamedTuple, Protocol, TypedDict, Unpack
+
+import numpy as np
 
 import frameloom._core as _core
 from frameloom.arguments import (
@@ -19,8 +21,11 @@ from frameloom.arguments import (
     whole,
 )
 from frameloom.arrays import Delivery
+from frameloom.expressions import Expression, col
 from frameloom.loader import Explanation, Loader
+from frameloom.models import as_model, recorded_model, to_floats
 from frameloom.sources import Entry, Held, Source, anchored, entry_for, is_source, native
+from frameloom.tables import to_pyarrow
 from frameloom.transforms import Step, TransformOptions, build_transform
 
 
@@ -46,6 +51,18 @@ def _lists(values: Any) -> list[Any]:
     return [rows] if not rows or is_scalar(rows[0]) else rows
 
 
+class _Origin(Protocol):
+    """Where a query starts. It pickles."""
+
+    @property
+    def project(self) -> str: ...
+
+    def run(self) -> "_core.Query": ...
+
+    def settled(self, query: "_core.Query") -> "_Origin":
+        """One that gives the items that `query` has, whatever changes later."""
+
+
 class _Scan(NamedTuple):
     entries: list[Entry]
     sequence: bool
@@ -56,16 +73,42 @@ class _Scan(NamedTuple):
         entries = [native(anchored(entry, self.folder)) for entry in self.entries]
         return _core.scan(entries, self.sequence, self.fps)
 
+    @property
+    def project(self) -> str:
+        return ""
+
+    def settled(self, query: "_core.Query") -> "_Scan":
+        if self.sequence:
+            return self
+        held = (entry for entry in self.entries if isinstance(entry, Held))
+        return self._replace(entries=[os.fsencode(at) or next(held) for at in query.locations()])
+
 
 class _Call(NamedTuple):
-    """A call of `sample` or `transform`, with arguments that pickle."""
+    """A call of one of the query's methods, with arguments that pickle."""
 
     method: str
     arguments: tuple[Any, ...]
 
     def apply(self, query: "_core.Query") -> "_core.Query":
-        build = _build_sampling if self.method == "sample" else build_transform
-        return getattr(query, self.method)(build(*self.arguments))
+        if self.method == "sample":
+            return query.sample(_build_sampling(*self.arguments))
+        if self.method == "transform":
+            return query.transform(build_transform(*self.arguments))
+        if self.method == "split":
+            return query.split(*self.arguments[1:])[self.arguments[0]]
+        return getattr(query, self.method)(*map(_native, self.arguments))
+
+
+def _native(argument: Any) -> Any:
+    if isinstance(argument, list):
+        return [_native(item) for item in argument]
+    return argument.native if isinstance(argument, Expression) else argument
+
+
+def _columns(given: tuple[Any, ...]) -> list[Expression]:
+    listed = given[0] if len(given) == 1 and isinstance(given[0], list | tuple) else given
+    return [col(column) for column in listed]
 
 
 def _build_sampling(options: dict[str, Any]) -> "_core.Sampling":
@@ -87,37 +130,90 @@ def _build_sampling(options: dict[str, Any]) -> "_core.Sampling":
     return sampling
 
 
-def _restore_query(scan: _Scan, calls: tuple[_Call, ...]) -> "Query":
-    query = Query(scan.run(), scan, ())
+def _restore_query(origin: _Origin, calls: tuple[_Call, ...]) -> "Query":
+    query = Query(origin.run(), origin, ())
     for call in calls:
         query = query._then(call)
     return query
 
 
 class Query:
-    """An immutable, lazy description of samples, which pickles. `frameloom.scan` starts one."""
+    """An immutable, lazy description of samples, which pickles.
 
-    def __init__(self, query: "_core.Query", scan: _Scan, calls: tuple[_Call, ...]) -> None:
+    `frameloom.scan` or a project's `visual` starts one. The methods from `where` to `split` need a
+    project.
+    """
+
+    def __init__(self, query: "_core.Query", origin: _Origin, calls: tuple[_Call, ...]) -> None:
         self._query = query
-        self._scan = scan
+        self._origin = origin
         self._calls = calls
 
     def _then(self, call: _Call) -> "Query":
-        return Query(call.apply(self._query), self._scan, (*self._calls, call))
+        return Query(call.apply(self._query), self._origin, (*self._calls, call))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        scan = self._scan
-        if not scan.sequence:
-            # The items as they were found, whatever their folders hold by now.
-            held = (entry for entry in scan.entries if isinstance(entry, Held))
-            found = [os.fsencode(location) or next(held) for location in self._query.locations()]
-            scan = scan._replace(entries=found)
-        return _restore_query, (scan, self._calls)
+        return _restore_query, (self._origin.settled(self._query), self._calls)
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self._query.to_arrow().__arrow_c_stream__()
 
     @property
     def media(self) -> list[str]:
-        """The names of the items, in order."""
+        """The names of the items' sources, in order."""
         return list(self._query.media())
+
+    def where(self, condition: Expression | str) -> "Query":
+        """Keeps what meets the condition. It applies before a search, wherever it is written."""
+        return self._then(_Call("where", (col(condition),)))
+
+    def search(
+        self, like: Any, k: int = 1000, *, model: Any = None, approximate: bool = False
+    ) -> "Query":
+        """Keeps the `k` items most like a text, a picture or a vector, the best first.
+
+        A picture is a `pathlib.Path`, a file's bytes, a PIL image or a uint8 array. `model` names
+        the embeddings where there are several kinds, or is the callable or `Model` that made them.
+        `approximate` uses the index of `Project.build_index`, and may miss some of the best.
+        """
+        is_text = isinstance(like, str)
+        given = None if isinstance(model, str | None) else as_model(model, of_text=is_text)
+        record = self._query.model(given.name if given else model or "")
+        is_picture = isinstance(like, os.PathLike | bytes) or hasattr(like, "convert")
+        if is_text or is_picture or (len(np.shape(like)) == 3):
+            own = given or recorded_model(self._origin.project, record.name, record.recipe)
+            like = own.embed_text(like) if is_text else own.embed_picture(like)
+        vector = to_floats(like)
+        if vector.size not in vector.shape:
+            raise ValueError(f"a search takes one vector, not shape {vector.shape}")
+        arguments = vector.flatten(), whole(k, "k"), record.name, bool(approximate)
+        return self._then(_Call("search", arguments))
+
+    def each(self, collection: str) -> "Query":
+        """Makes each item a row of this collection, instead of what the other calls imply."""
+        return self._then(_Call("each", (text(collection, "collection"),)))
+
+    def select(self, *columns: Expression | str) -> "Query":
+        """Adds columns to `to_arrow()`, and to each batch's `columns`."""
+        return self._then(_Call("select", (_columns(columns),)))
+
+    def order_by(self, *columns: Expression | str, descending: bool = False) -> "Query":
+        """Sorts the items. Equal ones keep their order, and nulls come last."""
+        return self._then(_Call("order_by", (_columns(columns), bool(descending))))
+
+    def limit(self, count: int) -> "Query":
+        return self._then(_Call("limit", (whole(count, "count"),)))
+
+    def split(self, *shares: Any, seed: int = 0, by: str = "media") -> tuple["Query", ...]:
+        """Disjoint parts with about these shares, such as `split(0.8, 0.2)`.
+
+        Items stay together that agree in `by`: "media", a column of the media, or "item" for none.
+        Adding data moves nothing from one part to another.
+        """
+        listed = shares[0] if len(shares) == 1 and not is_scalar(shares[0]) else shares
+        arguments = [real(share, "a share") for share in listed], seed_bits(seed), text(by, "by")
+        parts = range(len(self._query.split(*arguments)))
+        return tuple(self._then(_Call("split", (part, *arguments))) for part in parts)
 
     def sample(
         self,
@@ -167,8 +263,12 @@ class Query:
         return self._then(_Call("transform", copy.deepcopy((listed, options))))
 
     def count(self) -> int:
-        """The number of samples, with no decoding."""
+        """The number of samples, or over a project and before `sample`, that of items."""
         return int(self._query.count())
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` with a row for each of what `count` counts. Nothing is decoded."""
+        return to_pyarrow(self._query.to_arrow())
 
     def explain(self, batch: int = 1, **options: Unpack[LoaderOptions]) -> Explanation:
         """The plan that `to_tensor` would follow with these arguments."""

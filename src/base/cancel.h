@@ -37,6 +37,11 @@ class Cancel {
   static void check_current() {
     if (current_ != nullptr) current_->check();
   }
+  /// The token in scope, or else one that is never requested.
+  static Cancel& current() {
+    static Cancel never;
+    return current_ != nullptr ? *current_ : never;
+  }
   /// For an exception that must reach the caller, and not count as the failure of one sample.
   static void request_current() {
     if (current_ != nullptr) current_->request();

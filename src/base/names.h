@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace frameloom {
 
@@ -18,6 +19,12 @@ inline std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return lower;
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
 /// Ignores letter case. The error lists the choices for `option`.
@@ -32,6 +39,9 @@ T value_named(Names<T> names, std::string_view option, std::string_view name) {
   throw std::invalid_argument(std::string(option) + " must be one of " + choices + ", not '" +
                               std::string(name) + "'");
 }
+
+/// "; did you mean 'a' or 'b'?" for the known names nearest to a wrong one, or else a list of them.
+std::string suggestion(std::string_view wrong, const std::vector<std::string>& known);
 
 template <class T>
 std::string_view name_of(Names<T> names, T value) {

@@ -37,4 +37,9 @@ T& per_process() {
 void parallel_for(std::size_t count, int threads, Cancel& cancel,
                   const std::function<void(std::size_t)>& body);
 
+/// On all usable cores, under the token in scope.
+inline void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body) {
+  parallel_for(count, usable_cores(), Cancel::current(), body);
+}
+
 }  // namespace frameloom

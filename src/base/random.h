@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 
 namespace frameloom {
 
@@ -27,5 +28,8 @@ class Random {
  private:
   std::uint64_t state_ = 0;
 };
+
+/// 32 hexadecimal digits that no other call gives, in any process.
+std::string unique_name();
 
 }  // namespace frameloom

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace frameloom {
@@ -44,6 +45,21 @@ inline constexpr double kTimeSlack = 1e-9;
 
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
+
+inline ByteView bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+inline std::string_view text_of(ByteView bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Frames `first` to `last`, both included.
+struct FrameRun {
+  std::int32_t first = 0;
+  std::int32_t last = 0;
+
+  std::int32_t size() const { return last - first + 1; }
+};
 
 struct ByteRange {
   std::int64_t offset = 0;

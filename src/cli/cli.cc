@@ -5,25 +5,12 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/demo.h"
+#include "cli/print.h"
+#include "cli/project/commands.h"
 #include "frameloom/frameloom.h"
-#include "query/json.h"
 
 namespace frameloom::cli {
 namespace {
-
-void print_fields(const Json& object, int depth = 0) {
-  for (const auto& [name, value] : object.items()) {
-    const std::string text = value.is_string()   ? value.get<std::string>()
-                             : value.is_object() ? ""
-                                                 : dump(value);
-    fmt::print("{:{}}{:<{}}{}\n", "", 2 * depth, name, text.empty() ? 0 : 20 - 2 * depth, text);
-    if (value.is_object()) print_fields(value, depth + 1);
-  }
-}
-
-void print_report(const std::string& json, bool as_json) {
-  as_json ? fmt::print("{}\n", json) : print_fields(Json::parse(json));
-}
 
 struct ProbeArguments {
   std::vector<std::string> files;
@@ -117,7 +104,7 @@ int explain(const ExplainArguments& arguments) {
   return 0;
 }
 
-int dispatch(const std::vector<std::string>& arguments) {
+int dispatch(const std::vector<std::string>& arguments, const TextEmbedder& embed_text) {
   CLI::App app("Turns compressed video and images into model-ready tensors.", "frameloom");
   app.set_version_flag("--version", version());
   app.require_subcommand(1);
@@ -148,8 +135,11 @@ int dispatch(const std::vector<std::string>& arguments) {
   add_options(explain_command, explain_arguments);
 
   bool doctor_json = false;
-  app.add_subcommand("doctor", "Say what works on this machine")
-      ->add_flag("--json", doctor_json, "Print JSON");
+  CLI::App& doctor_command = *app.add_subcommand("doctor", "Say what works on this machine");
+  doctor_command.add_flag("--json", doctor_json, "Print JSON");
+
+  int status = 0;
+  add_project_commands(app, embed_text, status);
 
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
@@ -159,15 +149,15 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (demo_command.parsed()) return demo(demo_arguments);
   if (probe_command.parsed()) return probe(probe_arguments);
   if (explain_command.parsed()) return explain(explain_arguments);
-  print_report(machine_report_json(), doctor_json);
-  return 0;
+  if (doctor_command.parsed()) print_report(machine_report_json(), doctor_json);
+  return status;
 }
 
 }  // namespace
 
-int run(const std::vector<std::string>& arguments) {
+int run(const std::vector<std::string>& arguments, const TextEmbedder& embed_text) {
   try {
-    return dispatch(arguments);
+    return dispatch(arguments, embed_text);
   } catch (const std::exception& error) {
     fmt::print(stderr, "frameloom: {}\n", error.what());
     return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;

@@ -12,17 +12,10 @@ namespace frameloom {
 namespace {
 
 using cloud::Address;
+using cloud::store_for;
 using cloud::value_of;
 
 constexpr int kMostAtOnce = 4;
-
-std::shared_ptr<arrow::fs::FileSystem> store_for(const Address& address) {
-  const std::string& scheme = address.scheme;
-  if (scheme == "s3") return cloud::s3_store(address);
-  if (scheme == "gs") return cloud::gcs_store(address);
-  if (scheme == "az" || scheme == "abfs" || scheme == "abfss") return cloud::azure_store(address);
-  throw IoError(address.name, "URLs must be http, https, s3, gs, az, abfs or abfss");
-}
 
 /// An object read through Arrow, which does not tie a read to a version. Bytes that were read
 /// between two sightings of the same version belong to it.
@@ -37,6 +30,8 @@ class ArrowSource final : public Source {
   std::string identity() const override {
     return fmt::format("{}\n{}\n{}", name(), size(), opened_.version);
   }
+
+  std::string version() const override { return opened_.version; }
 
   void read(std::span<const ReadRequest> requests) const override {
     // A forked child must not share its parent's connections.

@@ -174,6 +174,9 @@ std::shared_ptr<arrow::fs::FileSystem> s3_store(const Address& address) {
                      ? arrow::fs::S3Options::Anonymous()
                      : arrow::fs::S3Options::FromAccessKey(
                            credentials.access_key, credentials.secret_key, credentials.token);
+  // A small object then takes one request, and not the three of an upload in parts.
+  options.allow_delayed_open = true;
+  options.background_writes = false;
   options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(6);
   if (account->endpoint.empty()) {
     auto region = arrow::fs::ResolveS3BucketRegion(address.bucket);

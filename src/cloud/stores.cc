@@ -1,5 +1,6 @@
 #include "cloud/stores.h"
 
+#include <arrow/util/io_util.h>
 #include <curl/curl.h>
 
 #include <map>
@@ -46,11 +47,21 @@ Address::Address(const std::string& url) : name(display_name(url)), scheme(schem
   }
 }
 
+std::shared_ptr<arrow::fs::FileSystem> store_for(const Address& address) {
+  const std::string& scheme = address.scheme;
+  if (scheme == "s3") return s3_store(address);
+  if (scheme == "gs") return gcs_store(address);
+  if (scheme == "az" || scheme == "abfs" || scheme == "abfss") return azure_store(address);
+  throw IoError(address.name, "URLs must be http, https, s3, gs, az, abfs or abfss");
+}
+
 void check(const arrow::Status& status, const std::string& name) {
   if (status.ok()) return;
   // Later lines and queries may quote the request, with its signature.
   const std::string& message = status.message();
-  throw IoError(name, message.substr(0, message.find_first_of("\r\n?")));
+  const std::string cause = message.substr(0, message.find_first_of("\r\n?"));
+  if (arrow::internal::ErrnoFromStatus(status) == ENOENT) throw NotFound(name, cause);
+  throw IoError(name, cause);
 }
 
 std::shared_ptr<void> shared_for(const std::string& settings,

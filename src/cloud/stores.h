@@ -27,6 +27,7 @@ struct Address {
 };
 
 /// A file system for the address, set up from the environment.
+std::shared_ptr<arrow::fs::FileSystem> store_for(const Address& address);
 std::shared_ptr<arrow::fs::FileSystem> s3_store(const Address& address);
 std::shared_ptr<arrow::fs::FileSystem> gcs_store(const Address& address);
 std::shared_ptr<arrow::fs::FileSystem> azure_store(const Address& address);

@@ -45,6 +45,7 @@ class OpenFile {
  private:
   [[noreturn]] void fail(const char* action) const {
     const std::string cause = std::generic_category().message(errno);
+    if (errno == ENOENT) throw NotFound(name_, std::string(action) + ": " + cause);
     throw IoError(name_, std::string(action) + ": " + cause);
   }
 
@@ -69,6 +70,10 @@ class FileSource final : public Source {
     return fmt::format("{}\n{} {} {}.{} {}.{}", absolute_, opened_.st_ino, opened_.st_size,
                        opened_.st_mtim.tv_sec, opened_.st_mtim.tv_nsec, opened_.st_ctim.tv_sec,
                        opened_.st_ctim.tv_nsec);
+  }
+
+  std::string version() const override {
+    return fmt::format("{}.{}", opened_.st_mtim.tv_sec, opened_.st_mtim.tv_nsec);
   }
 
   void read(std::span<const ReadRequest> requests) const override {

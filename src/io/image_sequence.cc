@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/cancel.h"
+#include "base/hash.h"
 #include "frameloom/error.h"
 #include "io/location.h"
 
@@ -44,6 +45,9 @@ class SequenceSource final : public Source {
   bool remote() const override { return is_url(name_); }
   std::size_t held_bytes() const override { return images_.size() * (512 + 4 * name_.size()); }
 
+  std::string identity() const override { return of_all_images(&Source::identity); }
+  std::string version() const override { return of_all_images(&Source::version); }
+
   void read(std::span<const ReadRequest> requests) const override {
     for (const auto& [offset, into] : requests) {
       const auto place = std::ranges::upper_bound(places_, offset, {}, &ByteRange::offset) - 1;
@@ -56,6 +60,17 @@ class SequenceSource final : public Source {
   }
 
  private:
+  /// Empty for remote images, whose listing gives only their sizes.
+  std::string of_all_images(std::string (Source::*property)() const) const {
+    std::string all;
+    for (const Listed& image : images_) {
+      const std::string own = image.source ? (*image.source.*property)() : "";
+      if (own.empty()) return {};
+      all.append(own).push_back('\n');
+    }
+    return hash_text(all);
+  }
+
   std::string name_;
   std::vector<Listed> images_;
   std::vector<ByteRange> places_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "base/names.h"
 #include "base/require.h"
+#include "frameloom/error.h"
 #include "io/remote/cloud.h"
 #include "io/remote/http_source.h"
 
@@ -63,6 +65,22 @@ std::string display_name(std::string_view location) {
   // Object keys may hold these characters, and their URLs have no query.
   if (before != "s3" && before != "gs") rest = rest.substr(0, rest.find_first_of("?#"));
   return before + std::string(location.substr(separator, start - separator)) + std::string(rest);
+}
+
+std::string absolute_location(const std::string& location) {
+  std::string name = display_name(location);
+  if (name.size() != location.size()) {
+    throw IoError(name,
+                  "a project stores no URL with a user or query, which may be credentials; give "
+                  "those in the environment, with an s3, gs or az URL");
+  }
+  if (!is_url(name)) {
+    const std::filesystem::path path = std::filesystem::absolute(name);
+    // After a link, ".." leads elsewhere than the text suggests.
+    name = name.find("..") == name.npos ? path.lexically_normal() : weakly_canonical(path);
+  }
+  while (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  return name;
 }
 
 FileKind kind_of(std::string_view location) {

@@ -17,6 +17,10 @@ bool is_http(std::string_view location);
 /// The location less a URL's user, password, query and fragment, which may be credentials.
 std::string display_name(std::string_view location);
 
+/// The one spelling under which a location is stored: absolute, with no "..", "." or last slash.
+/// Throws IoError for a URL with a user or query, since those may be credentials.
+std::string absolute_location(const std::string& location);
+
 enum class FileKind : std::uint8_t { kVideo, kImage, kTar, kOther };
 /// By the extension, in any letter case.
 FileKind kind_of(std::string_view location);

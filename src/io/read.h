@@ -18,4 +18,14 @@ inline ByteView read_range(const Source& source, ByteRange range, Bytes& buffer)
   return request.into;
 }
 
+/// With room for `spare` more bytes.
+inline std::string read_all(const Source& source, std::size_t spare = 0) {
+  std::string content;
+  content.reserve(source.size() + spare);
+  content.resize(source.size());
+  const ReadRequest request{0, {reinterpret_cast<std::uint8_t*>(content.data()), content.size()}};
+  source.read({&request, 1});
+  return content;
+}
+
 }  // namespace frameloom

@@ -188,6 +188,7 @@ class MemberSource final : public Source {
   std::int64_t size() const override { return bytes_.size; }
   std::int64_t coalescing_gap() const override { return archive_->coalescing_gap(); }
   bool remote() const override { return archive_->remote(); }
+  std::string version() const override { return archive_->version(); }
 
   std::string identity() const override {
     const std::string outer = archive_->identity();

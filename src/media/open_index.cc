@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/process.h"
 #include "frameloom/error.h"
 #include "io/read.h"
 #include "media/bitstream/inspector.h"
@@ -66,6 +67,12 @@ SequenceInfo find_sequence(const VideoIndex& index, Cancel& cancel) {
 }
 
 }  // namespace
+
+int threads_for_opening(bool remote) {
+  constexpr int kRemoteThreads = 64;
+  constexpr int kMostLocalThreads = 8;
+  return remote ? kRemoteThreads : std::min(usable_cores(), kMostLocalThreads);
+}
 
 std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>& source,
                                              std::optional<int> stream, Cancel& cancel) {

@@ -12,4 +12,7 @@ namespace frameloom {
 std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>& source,
                                              std::optional<int> stream, Cancel& cancel);
 
+/// How many sources are best opened side by side.
+int threads_for_opening(bool remote);
+
 }  // namespace frameloom

@@ -30,7 +30,9 @@ void bind_source(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_transform(nb::module_& module);
 void bind_video(nb::module_& module);
+void bind_table(nb::module_& module);
 void bind_query(nb::module_& module);
+void bind_project(nb::module_& module);
 
 /// Python ends a daemon thread that asks for the GIL during exit by unwinding it, which would abort
 /// in a destructor. Such a thread sleeps instead, until the process is gone.
@@ -88,6 +90,12 @@ inline nb::str from_path_text(const std::string& text) {
   PyObject* decoded = PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text));
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
+}
+
+inline nb::list to_list(const std::vector<std::string>& paths) {
+  nb::list list;
+  for (const std::string& path : paths) list.append(from_path_text(path));
+  return list;
 }
 
 inline std::string to_path(const nb::bytes& encoded) { return {encoded.c_str(), encoded.size()}; }

@@ -24,15 +24,25 @@ void bind_errors() {
   translate<std::out_of_range>(PyExc_IndexError);
   translate<Error>(errors.attr("Error"));
   translate<IoError>(errors.attr("IoError"));
+  translate<DataError>(errors.attr("DataError"));
   translate<MediaError>(errors.attr("MediaError"));
   translate<ShapeError>(errors.attr("ShapeError"));
   translate<DeviceError>(errors.attr("DeviceError"));
 }
 
-int run_cli(const std::vector<nb::bytes>& encoded) {
+int run_cli(const std::vector<nb::bytes>& encoded, const nb::callable& embed_text) {
   std::vector<std::string> arguments(encoded.size());
   std::ranges::transform(encoded, arguments.begin(), to_path);
-  return cli::run(arguments);
+  // The engine's threads may need the GIL, to draw a progress bar.
+  const WithoutGil released;
+  return cli::run(arguments, [&](const auto&... texts) {
+    const WithGil gil;
+    try {
+      return nb::cast<std::vector<float>>(embed_text(from_path_text(texts)...));
+    } catch (const nb::python_error& error) {
+      throw Error(nb::str(error.value()).c_str());
+    }
+  });
 }
 
 }  // namespace
@@ -47,7 +57,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tensor(module);
   bind_transform(module);
   bind_video(module);
+  bind_table(module);
   bind_query(module);
+  bind_project(module);
   module.def("run_cli", run_cli);
   module.def("version", frameloom::version);
   module.def("machine_report_json", frameloom::machine_report_json);

@@ -1,15 +1,9 @@
-#include "python/bindings.h"
+#include "python/project_bindings.h"
 
 namespace frameloom::python {
 namespace {
 
-nb::list to_list(const std::vector<std::string>& paths) {
-  nb::list list;
-  for (const std::string& path : paths) list.append(from_path_text(path));
-  return list;
-}
-
-nb::list to_list(std::span<const Skipped> skipped) {
+nb::list to_pairs(std::span<const Skipped> skipped) {
   nb::list list;
   for (const auto& [media, reason] : skipped)
     list.append(nb::make_tuple(from_path_text(media), from_path_text(reason)));
@@ -49,14 +43,16 @@ void bind_loader(nb::module_& module) {
       .def_ro("data", &Batch::data, nb::rv_policy::copy)
       .def_ro("stats", &Batch::stats, nb::rv_policy::copy)
       .def("media", [](const Batch& batch) { return to_list(batch.media); })
+      .def("track_ids", [](const Batch& batch) { return to_numpy(batch.track_ids); })
+      .def("columns", [](const Batch& batch) { return ArrowTable{batch.columns}; })
       .def("indices", [](const Batch& batch) { return to_numpy(batch.indices); })
       .def("times", [](const Batch& batch) { return to_numpy(batch.times); })
-      .def("skipped", [](const Batch& batch) { return to_list(batch.skipped); });
+      .def("skipped", [](const Batch& batch) { return to_pairs(batch.skipped); });
   nb::class_<Epoch>(module, "Epoch")
       .def("next", &Epoch::next, nb::call_guard<WithoutGil>())
       .def("close", &Epoch::close, nb::call_guard<WithoutGil>())
       .def("stats", &Epoch::stats, nb::rv_policy::copy)
-      .def("skipped", [](const Epoch& epoch) { return to_list(epoch.skipped()); });
+      .def("skipped", [](const Epoch& epoch) { return to_pairs(epoch.skipped()); });
   nb::class_<Loader>(module, "Loader")
       .def("epoch", &Loader::epoch, nb::call_guard<WithoutGil>())
       .def("size", &Loader::size, nb::call_guard<WithoutGil>())
@@ -76,11 +72,35 @@ void bind_query(nb::module_& module) {
   bind_sampling(module);
   bind_loader(module);
   module.def("scan", scan_entries, nb::arg("sources"), nb::arg("sequence"), nb::arg("fps").none());
+  nb::class_<ModelRecord>(module, "ModelRecord")
+      .def_ro("name", &ModelRecord::name)
+      .def_ro("recipe", &ModelRecord::recipe);
   nb::class_<Query>(module, "Query")
       .def("sample", &Query::sample)
       .def("transform", &Query::transform)
       .def("locations", [](const Query& query) { return to_list(query.locations()); })
-      .def("media", [](const Query& query) { return to_list(query.media()); })
+      .def("media",
+           [](const Query& query) {
+             return to_list(interruptibly([&] { return query.media(check_signals); }));
+           })
+      .def("where", &Query::where, Interruptible())
+      .def("search",
+           [](const Query& query, const Vector<float>& vector, std::int64_t k,
+              const std::string& model, bool approximate) {
+             return interruptibly([&] {
+               return query.search({view(vector).begin(), view(vector).end()},
+                                   {k, model, approximate});
+             });
+           })
+      .def("model", &Query::model, Interruptible())
+      .def("each", &Query::each, Interruptible())
+      .def("select", &Query::select, Interruptible())
+      .def("order_by", &Query::order_by, Interruptible())
+      .def("limit", &Query::limit, Interruptible())
+      .def("split", &Query::split, Interruptible())
+      .def(
+          "to_arrow", [](const Query& query) { return ArrowTable{query.to_arrow(check_signals)}; },
+          nb::call_guard<WithoutGil>())
       .def(
           "count", [](const Query& query) { return query.count(check_signals); },
           nb::call_guard<WithoutGil>())

@@ -80,24 +80,24 @@ void BatchPlanner::add(Request request, Size size, PlannedBatch& batch) const {
 
 void BatchPlanner::open_ahead(std::int64_t count) {
   if (position_ + count <= opened_until_) return;
-  const Items& items = *state_.items;
+  const Sources& sources = *state_.items->sources;
   // Remote sources are opened many at a time, however small the batches; few at first, for the
   // sake of the first batch.
-  if (items.any_remote())
+  if (sources.any_remote())
     count = std::max(count, std::clamp(2 * position_, kLeastOpenedAhead, kMostOpenedAhead));
   opened_until_ = std::min(position_ + count, counts_->total());
   std::map<std::size_t, Opened> before = std::exchange(opened_, {});
   std::vector<std::size_t> to_open;
   for (std::int64_t position = position_; position < opened_until_; ++position) {
-    const std::size_t source = items.source_of(sample_at(position).item);
+    const std::size_t source = state_.items->all[sample_at(position).item].source;
     opened_.insert(before.extract(source));
     const auto [entry, fresh] = opened_.try_emplace(source);
-    if (fresh && !(entry->second.index = items.cached_index(source))) to_open.push_back(source);
+    if (fresh && !(entry->second.index = sources.cached_index(source))) to_open.push_back(source);
   }
-  parallel_for(to_open.size(), items.opening_threads(), cancel_, [&](std::size_t i) {
+  parallel_for(to_open.size(), sources.opening_threads(), cancel_, [&](std::size_t i) {
     Opened& opened = opened_.at(to_open[i]);
     try {
-      opened.index = items.index(to_open[i], cancel_);
+      opened.index = sources.index(to_open[i], cancel_);
     } catch (...) {
       if (cancel_.requested()) throw;
       opened.failure = std::current_exception();
@@ -111,9 +111,10 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
   const std::uint64_t seed = state_.options.seed;
   for (; count > 0; --count) {
     const auto [item, ordinal] = sample_at(position_++);
-    const Opened& opened = opened_.at(items.source_of(item));
+    const Opened& opened = opened_.at(items.all[item].source);
     const auto random = [&, item = item, ordinal = ordinal](std::uint64_t key, Purpose purpose) {
-      return Random({key, epoch_, item, static_cast<std::uint64_t>(ordinal), purpose});
+      return Random(
+          {key, epoch_, items.all[item].identity, static_cast<std::uint64_t>(ordinal), purpose});
     };
     Request request{
         opened.index, {}, random(state_.transform.seed.value_or(seed), kTransform).next()};
@@ -121,13 +122,18 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
     try {
       if (counts_->failures.contains(item)) std::rethrow_exception(counts_->failures.at(item));
       if (opened.failure) std::rethrow_exception(opened.failure);
-      request.frames = state_.picker.frames(*opened.index, item, ordinal, random(seed, kStart));
+      const ItemSpan span(*opened.index, items, item);
+      request.frames = counts_->starts.empty() || counts_->starts[item].empty()
+                           ? state_.picker.frames(span, ordinal, random(seed, kStart))
+                           : state_.picker.frames_from(span, counts_->starts[item][ordinal]);
       size = frame_size(request, opened.index->format, state_.transform);
     } catch (...) {
-      batch.skipped.push_back(state_.skip_or_throw(items.names()[item], std::current_exception()));
+      batch.skipped.push_back(
+          state_.skip_or_throw(items.source_of(item).name, std::current_exception()));
       continue;
     }
     add(std::move(request), size, batch);
+    batch.items.push_back(static_cast<std::int64_t>(item));
   }
 }
 

@@ -13,6 +13,8 @@ namespace frameloom {
 struct PlannedBatch {
   /// Empty only at the end of an epoch whose last samples were all skipped.
   std::vector<Request> requests;
+  /// The item of each request.
+  std::vector<std::int64_t> items;
   std::vector<Task> tasks;
   Size frame_size;
   TensorSpec spec;

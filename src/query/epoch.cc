@@ -86,7 +86,7 @@ bool Epoch::Impl::may_admit() const {
     bytes += batch.data.bytes();
     tasks += batch.tasks_left();
   }
-  const int fetchers = state_->items->any_remote() ? kFetchingThreads : 0;
+  const int fetchers = state_->items->sources->any_remote() ? kFetchingThreads : 0;
   return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_ + fetchers;
 }
 
@@ -97,7 +97,8 @@ void Epoch::Impl::admit() {
     planned_.pop_front();
     changed_.notify_all();
     lock.unlock();
-    InFlight& admitted = in_flight_.emplace_back(InFlight{.skipped = std::move(batch.skipped)});
+    InFlight& admitted = in_flight_.emplace_back(
+        InFlight{.items = std::move(batch.items), .skipped = std::move(batch.skipped)});
     if (batch.requests.empty()) continue;
     admitted.data = allocate(batch.spec, output.allocator, state_->host_memory);
     Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
@@ -133,6 +134,7 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
   const Job& job = done.ticket->job();
   Batch batch{.data = std::move(done.data), .stats = job.stats()};
   stats += batch.stats;
+  const Items& items = *state_->items;
   std::vector<std::size_t> kept;
   for (std::size_t sample = 0; sample < job.requests().size(); ++sample) {
     const Request& request = job.requests()[sample];
@@ -141,7 +143,9 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
       continue;
     }
     kept.push_back(sample);
-    batch.media.push_back(request.index->name());
+    batch.media.push_back(items.source_of(done.items[sample]).name);
+    batch.items.push_back(done.items[sample]);
+    if (!items.track_ids.empty()) batch.track_ids.push_back(items.track_ids[done.items[sample]]);
     for (const FrameNumber frame : request.frames) {
       batch.indices.push_back(frame.value);
       batch.times.push_back(request.index->seconds(frame));
@@ -150,6 +154,7 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
   if (kept.empty()) return std::nullopt;
   if (kept.size() < job.requests().size())
     job.destination().compact(kept, job.requests()[0].frames.size());
+  if (items.columns) batch.columns = items.columns(batch.items);
   batch.data.shape[0] = std::ssize(kept);
   batch.skipped.assign(
       skipped.begin() + static_cast<std::ptrdiff_t>(std::exchange(reported_, skipped.size())),

@@ -31,6 +31,7 @@ class Epoch::Impl {
  private:
   struct InFlight {
     Tensor data;
+    std::vector<std::int64_t> items;
     std::vector<Skipped> skipped;
     /// Null for a batch with no samples.
     std::shared_ptr<const Ticket> ticket;

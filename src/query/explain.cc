@@ -63,7 +63,7 @@ Explanation explain_epoch(LoaderState& state, std::uint64_t epoch) {
   Explanation plan{.sampling = state.picker.describe(),
                    .transform = describe(state.transform),
                    .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
-                   .items = std::ssize(state.items->names())};
+                   .items = std::ssize(state.items->all)};
   Cancel cancel(output.interrupt);
   BatchPlanner planner(state, epoch, cancel);
   PlannedBatch before;

@@ -7,7 +7,6 @@
 
 #include "base/input_limits.h"
 #include "base/require.h"
-#include "io/location.h"
 
 namespace frameloom {
 namespace {
@@ -20,21 +19,25 @@ bool positive_if_set(std::optional<double> value) {
 }
 
 template <class T>
-void check_lists(const std::vector<std::vector<T>>& lists, std::size_t items) {
-  require(lists.size() <= 1 || lists.size() == items,
+void check_lists(const std::vector<std::vector<T>>& lists, std::optional<std::size_t> items) {
+  require(lists.size() <= 1 || !items || lists.size() == items,
           "sample() needs one list for all items, or one for each");
   require(std::ranges::none_of(lists, &std::vector<T>::empty), "a sample needs at least one frame");
 }
 
-void check_start(const Start& start, std::size_t items) {
+void check_start(const Start& start, std::optional<std::size_t> items) {
   const auto check_time = [](double time) {
     require(time >= 0 && std::isfinite(time), "start cannot be negative");
   };
   if (const auto* time = std::get_if<double>(&start)) check_time(*time);
   if (const auto* times = std::get_if<std::vector<double>>(&start)) {
-    require(times->size() == items, "a list for start needs one time for each item");
+    require(!items || times->size() == items, "a list for start needs one time for each item");
     std::ranges::for_each(*times, check_time);
   }
+}
+
+bool is_relative(const Start& start) {
+  return std::holds_alternative<RandomStart>(start) || std::holds_alternative<CenterStart>(start);
 }
 
 template <class T>
@@ -50,19 +53,20 @@ std::int64_t checked_count(double count, std::int64_t most, const VideoIndex& in
   throw std::invalid_argument(fmt::format("{}: over the limit of {} {}", index.name(), most, what));
 }
 
-std::vector<FrameNumber> evenly_spaced(const VideoIndex& index, int count) {
-  const double last = index.frame_count() - 1;
+std::vector<FrameNumber> evenly_spaced(const ItemSpan& item, int count) {
+  const double last = item.matching_frames() - 1;
   std::vector<FrameNumber> frames(count);
   for (int i = 0; i < count; ++i) {
-    frames[i] = {
-        static_cast<std::int32_t>(std::nearbyint(count == 1 ? last / 2 : last * i / (count - 1)))};
+    frames[i] = item.matching_frame(
+        static_cast<std::int32_t>(std::nearbyint(count == 1 ? last / 2 : last * i / (count - 1))));
   }
   return frames;
 }
 
 }  // namespace
 
-FramePicker::FramePicker(Sampling sampling, std::size_t items) : sampling_(std::move(sampling)) {
+FramePicker::FramePicker(Sampling sampling, std::optional<std::size_t> items)
+    : sampling_(std::move(sampling)) {
   const Sampling& s = sampling_;
   require(positive_if_set(s.clip) && positive_if_set(s.fps) && positive_if_set(s.every),
           "clip, fps and every must be positive");
@@ -80,9 +84,8 @@ FramePicker::FramePicker(Sampling sampling, std::size_t items) : sampling_(std::
   check_lists(s.indices, items);
   if (!s.start) return;
   check_start(*s.start, items);
-  const bool relative = std::holds_alternative<RandomStart>(*s.start) ||
-                        std::holds_alternative<CenterStart>(*s.start);
-  require(!relative || (s.clip && !s.every), "a random or centred start needs clip= and no every=");
+  require(!is_relative(*s.start) || (s.clip && !s.every),
+          "a random or centred start needs clip= and no every=");
 }
 
 bool FramePicker::single_frames() const {
@@ -90,84 +93,151 @@ bool FramePicker::single_frames() const {
   return !s.clip && !s.fps && !s.frames && s.times.empty() && s.indices.empty();
 }
 
-double FramePicker::start(const VideoIndex& index, std::size_t item, Random& random) const {
-  if (!sampling_.start && (!sampling_.clip || sampling_.every)) return 0;
-  const Start& start = sampling_.start ? *sampling_.start : Start();
-  if (const auto* time = std::get_if<double>(&start)) return *time;
-  if (const auto* times = std::get_if<std::vector<double>>(&start)) return (*times)[item];
-  const double room = std::max(0.0, index.duration() - sampling_.clip.value_or(0));
-  return room * (std::holds_alternative<CenterStart>(start) ? 0.5 : random.uniform());
+std::pair<double, std::int64_t> FramePicker::grid(const VideoIndex& index, double length) const {
+  const Sampling& s = sampling_;
+  const double fps =
+      s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / index.duration());
+  const double exact =
+      s.fps || s.frames ? std::ceil(length * fps - 1e-6) : std::round(length * fps);
+  return {fps, checked_count(exact, kMaxFramesPerSample, index, "frames in a sample")};
 }
 
-std::int64_t FramePicker::count(const VideoIndex& index, std::size_t item) const {
-  if (!timed()) return single_frames() ? index.frame_count() : 1;
+double FramePicker::start(const ItemSpan& item, Random& random) const {
+  if (!sampling_.start && (!sampling_.clip || sampling_.every)) return item.begin();
+  const Start& start = sampling_.start ? *sampling_.start : Start();
+  if (const auto* time = std::get_if<double>(&start)) return *time;
+  if (const auto* times = std::get_if<std::vector<double>>(&start)) return (*times)[item.number];
+  const auto share = [&] {
+    return std::holds_alternative<CenterStart>(start) ? 0.5 : random.uniform();
+  };
+  const double room = std::max(0.0, item.end() - item.begin() - *sampling_.clip);
+  if (item.anchor < 0 && item.matches.empty()) return item.begin() + room * share();
+
+  // The clip's grid is laid through the frame, so that the frame itself is shown.
+  const FrameNumber shown =
+      item.anchor >= 0
+          ? FrameNumber{item.anchor}
+          : item.matching_frame(static_cast<std::int32_t>(share() * item.matching_frames()));
+  const double time = item.index.seconds(shown);
+  const auto [fps, count] = grid(item.index, *sampling_.clip);
+  const auto last = static_cast<double>(count - 1);
+  const double most = std::min(last, std::floor((time - item.begin() + kTimeSlack) * fps));
+  const double least =
+      std::max(0.0, last + 1 - std::ceil((item.end() - time - 2 * kTimeSlack) * fps));
+  if (least > most) return std::clamp(time, item.begin(), item.begin() + room);
+  const double before = std::holds_alternative<CenterStart>(start)
+                            ? std::clamp(std::floor((last + 1) / 2), least, most)
+                            : least + std::floor(share() * (most - least + 1));
+  return std::max(item.begin(), time - before / fps);
+}
+
+std::optional<std::int64_t> FramePicker::count_unopened(const Items& items,
+                                                        std::size_t item) const {
+  if (!every_frame()) return std::nullopt;
+  const Item& own = items.all[item];
+  if (own.anchor >= 0 || items.source_of(item).is_image) return 1;
+  if (const auto matches = items.matches_of(item); !matches.empty())
+    return matches.back().before + matches.back().frames.size();
+  return own.extent.last < 0 ? std::nullopt : std::optional<std::int64_t>(own.extent.size());
+}
+
+std::int64_t FramePicker::count(const ItemSpan& item) const {
+  if (!timed()) return single_frames() ? item.matching_frames() : 1;
   // Whether a clip fits does not depend on the draw.
   Random unused({0});
-  const double first = start(index, item, unused);
-  clip_frames(index, first);
+  const double first = start(item, unused);
+  frames_from(item, first);
   if (!sampling_.every) return 1;
-  const double room = index.duration() - first -
-                      (sampling_.clip ? *sampling_.clip - kDurationSlack : 2 * kTimeSlack);
-  return checked_count(std::floor(room / *sampling_.every) + 1, kMaxSamplesPerItem, index,
+  const double room =
+      item.end() - first - (sampling_.clip ? *sampling_.clip - kDurationSlack : 2 * kTimeSlack);
+  return checked_count(std::floor(room / *sampling_.every) + 1, kMaxSamplesPerItem, item.index,
                        "samples of an item");
 }
 
-std::vector<FrameNumber> FramePicker::clip_frames(const VideoIndex& index, double start) const {
-  const Sampling& s = sampling_;
-  if (!s.clip && !s.fps) return {index.frame_at(start)};
-  const double duration = index.duration();
-  const double length = s.clip.value_or(duration - start);
-  const double fps = s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / duration);
-  const double exact =
-      s.fps || s.frames ? std::ceil(length * fps - 1e-6) : std::round(length * fps);
-  const std::int64_t count = checked_count(exact, kMaxFramesPerSample, index, "frames in a sample");
+std::vector<double> FramePicker::matching_starts(const ItemSpan& item) const {
+  Random unused({0});
+  const double first = start(item, unused);
+  std::vector<double> starts;
+  auto match = item.matches.begin();
+  for (std::int64_t tile = 0, tiles = count(item); tile < tiles; ++tile) {
+    const double from = first + static_cast<double>(tile) * *sampling_.every;
+    const std::int32_t shown = item.index.frame_at(from).value;
+    while (match != item.matches.end() && match->frames.last < shown) ++match;
+    if (match == item.matches.end()) break;
+    const double time = std::max(from, item.index.seconds({match->frames.first}));
+    if (time + kTimeSlack < from + sampling_.clip.value_or(*sampling_.every))
+      starts.push_back(sampling_.clip ? from : time);
+  }
+  return starts;
+}
 
-  const bool fits = start + static_cast<double>(count - 1) / fps + kTimeSlack < duration;
+std::vector<FrameNumber> FramePicker::frames_from(const ItemSpan& item, double start) const {
+  const Sampling& s = sampling_;
+  const VideoIndex& index = item.index;
+  if (!s.clip && !s.fps) return {index.frame_at(start)};
+  const double begin = item.begin();
+  const double end = item.end();
+  const double length = s.clip.value_or(end - start);
+  const auto [fps, count] = grid(index, length);
+
+  const bool fits = start + static_cast<double>(count - 1) / fps + kTimeSlack < end;
   if (s.clip && !fits && (s.on_short == Short::kError || s.on_short == Short::kSkip)) {
+    const std::string what =
+        item.extent.size() == index.frame_count()
+            ? "it"
+            : fmt::format("the item in frames {} to {}", item.extent.first, item.extent.last);
     const auto cause =
-        fmt::format("it lasts {:.6g} s, too short for a clip of {:.6g} s from {:.6g} s", duration,
-                    length, start);
+        fmt::format("{} lasts {:.6g} s, too short for a clip of {:.6g} s from {:.6g} s", what,
+                    end - begin, length, start);
     if (s.on_short == Short::kSkip) throw ShortItem(index.name(), cause);
     throw MediaError(index.name(), cause + "; short='pad', 'loop' or 'skip' allows that");
   }
   std::vector<FrameNumber> frames(count);
   if (!s.fps && !s.frames && fits) {
     // A grid at the mean rate would repeat and skip frames wherever times are rounded or uneven.
-    const FrameNumber first{std::min(index.frame_at(start).value,
-                                     index.frame_count() - static_cast<std::int32_t>(count))};
-    for (std::int32_t k = 0; k < count; ++k) frames[k] = first + k;
+    const auto size = static_cast<std::int32_t>(count);
+    std::int32_t first = std::min(index.frame_at(start).value, item.extent.last + 1 - size);
+    const bool placed = !s.start || is_relative(*s.start);
+    if (placed && item.anchor >= 0) first = std::clamp(first, item.anchor + 1 - size, item.anchor);
+    if (placed) first = std::max(first, item.extent.first);
+    for (std::int32_t k = 0; k < size; ++k)
+      frames[k] = {std::min(std::max(first, 0) + k, item.extent.last)};
     return frames;
   }
   for (std::int64_t k = 0; k < count; ++k) {
     double time = start + static_cast<double>(k) / fps;
-    if (s.on_short == Short::kLoop)
-      time = std::max(0.0, std::fmod(time + kTimeSlack, duration) - kTimeSlack);
-    frames[k] =
-        s.on_short == Short::kPad && time >= duration ? index.frame(-1) : index.frame_at(time);
+    if (s.on_short == Short::kLoop && time >= begin)
+      time = begin + std::max(0.0, std::fmod(time - begin + kTimeSlack, end - begin) - kTimeSlack);
+    frames[k] = s.on_short == Short::kPad && time + kTimeSlack >= end
+                    ? FrameNumber{item.extent.last}
+                    : index.frame_at(time);
   }
   return frames;
 }
 
-std::vector<FrameNumber> FramePicker::frames(const VideoIndex& index, std::size_t item,
-                                             std::int64_t ordinal, Random random) const {
+std::vector<FrameNumber> FramePicker::frames(const ItemSpan& item, std::int64_t ordinal,
+                                             Random random) const {
   const Sampling& s = sampling_;
+  const VideoIndex& index = item.index;
   if (timed())
-    return clip_frames(
-        index, start(index, item, random) + static_cast<double>(ordinal) * s.every.value_or(0));
-  if (s.frames) return evenly_spaced(index, *s.frames);
+    return frames_from(item,
+                       start(item, random) + static_cast<double>(ordinal) * s.every.value_or(0));
+  if (s.frames) return evenly_spaced(item, *s.frames);
   std::vector<FrameNumber> frames;
   if (!s.times.empty()) {
-    for (const double time : list_for(s.times, item)) frames.push_back(index.frame_at(time));
+    for (const double time : list_for(s.times, item.number)) frames.push_back(index.frame_at(time));
   } else if (!s.indices.empty()) {
-    for (const std::int64_t number : list_for(s.indices, item))
+    for (const std::int64_t number : list_for(s.indices, item.number))
       frames.push_back(index.frame(number));
+  } else if (item.anchor >= 0) {
+    frames.push_back(index.frame(item.anchor));
   } else {
-    if (index.frame_count() > 1 && kind_of(index.name()) == FileKind::kImage) {
+    if (index.frame_count() > 1 && item.named_like_an_image) {
       throw MediaError(
           index.name(),
           "it is named like an image but has several frames; sample() says which to take");
     }
-    frames.push_back(index.frame(ordinal));
+    frames.push_back(item.matching_frame(static_cast<std::int32_t>(ordinal)));
   }
   return frames;
 }

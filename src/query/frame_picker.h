@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "frameloom/error.h"
 #include "frameloom/sampling.h"
-#include "media/video_index.h"
+#include "query/item_span.h"
 
 namespace frameloom {
 
@@ -21,7 +21,7 @@ class ShortItem : public MediaError {
 class FramePicker {
  public:
   /// Throws std::invalid_argument if the options contradict each other or the number of items.
-  FramePicker(Sampling sampling, std::size_t items);
+  FramePicker(Sampling sampling, std::optional<std::size_t> items);
 
   /// Whether samples are single frames, with no time dimension.
   bool single_frames() const;
@@ -31,15 +31,21 @@ class FramePicker {
   /// Whether the number of an item's samples is known only from its index. If not, it is one.
   bool needs_index_to_count() const { return tiles() || sampling_.on_short == Short::kSkip; }
 
-  std::int64_t count(const VideoIndex& index, std::size_t item) const;
-  std::vector<FrameNumber> frames(const VideoIndex& index, std::size_t item, std::int64_t ordinal,
-                                  Random random) const;
+  /// The number of an item's samples, where its source need not be opened for that.
+  std::optional<std::int64_t> count_unopened(const Items& items, std::size_t item) const;
+  std::int64_t count(const ItemSpan& item) const;
+  std::vector<FrameNumber> frames(const ItemSpan& item, std::int64_t ordinal, Random random) const;
+  /// For `every` on an item with matches: the starts of the clips that hold one, or without clips
+  /// the time of the first match in each period.
+  std::vector<double> matching_starts(const ItemSpan& item) const;
+  std::vector<FrameNumber> frames_from(const ItemSpan& item, double start) const;
   std::string describe() const;
 
  private:
   bool timed() const { return sampling_.clip || sampling_.fps || sampling_.every; }
-  double start(const VideoIndex& index, std::size_t item, Random& random) const;
-  std::vector<FrameNumber> clip_frames(const VideoIndex& index, double start) const;
+  double start(const ItemSpan& item, Random& random) const;
+  /// The rate and the number of frames of a clip that lasts `length`.
+  std::pair<double, std::int64_t> grid(const VideoIndex& index, double length) const;
 
   Sampling sampling_;
 };

@@ -40,20 +40,29 @@ std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
   if (const std::lock_guard lock(mutex_); counts_) return counts_;
   std::vector<std::int64_t> own(items->size(), 1);
   std::vector<std::exception_ptr> failures(picker.needs_index_to_count() ? items->size() : 0);
-  parallel_for(failures.size(), items->opening_threads(), cancel, [&](std::size_t item) {
-    if (picker.every_frame() && items->is_image(item)) return;
+  auto counted = std::make_shared<SampleCounts>();
+  if (picker.tiles() && !items->matches.empty()) counted->starts.resize(items->size());
+  const Sources& sources = *items->sources;
+  parallel_for(failures.size(), sources.opening_threads(), cancel, [&](std::size_t item) {
+    if (const auto known = picker.count_unopened(*items, item)) {
+      own[item] = *known;
+      return;
+    }
     try {
-      own[item] = picker.count(*items->index(item, cancel), item);
+      const auto index = sources.index(items->all[item].source, cancel);
+      const ItemSpan span(*index, *items, item);
+      own[item] = picker.tiles() && !span.matches.empty()
+                      ? std::ssize(counted->starts[item] = picker.matching_starts(span))
+                      : picker.count(span);
     } catch (...) {
       if (cancel.requested()) throw;
       failures[item] = std::current_exception();
     }
   });
-  auto counted = std::make_shared<SampleCounts>();
   for (std::size_t item = 0; item < own.size(); ++item) {
     if (item < failures.size() && failures[item]) {
       try {
-        counted->skipped.push_back(skip_or_throw(items->names()[item], failures[item]));
+        counted->skipped.push_back(skip_or_throw(items->source_of(item).name, failures[item]));
         own[item] = 0;
       } catch (...) {
         counted->failures.emplace(item, failures[item]);

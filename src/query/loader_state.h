@@ -22,6 +22,8 @@ struct SampleCounts {
   std::vector<Skipped> skipped;
   /// By item. Each counts as one sample, and is thrown when an epoch reaches it.
   std::map<std::size_t, std::exception_ptr> failures;
+  /// By item, where only some of its tiles match: when each of those starts.
+  std::vector<std::vector<double>> starts;
 
   std::int64_t total() const { return ends.empty() ? 0 : ends.back(); }
 };

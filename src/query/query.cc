@@ -2,44 +2,16 @@
 
 #include "base/require.h"
 #include "exec/decoder_choice.h"
-#include "media/image/image_index.h"
 #include "query/epoch.h"
 #include "query/explain.h"
 
 namespace frameloom {
 
-Query scan(const std::vector<ScanEntry>& entries, const ScanOptions& options) {
-  require(options.sequence || !options.fps, "fps= needs sequence=True");
-  Cancel cancel(options.interrupt);
-  const Cancel::Scope scope(cancel);
-  Lister lister;
-  std::vector<Item> items;
-  for (const ScanEntry& entry : entries) {
-    const auto* location = std::get_if<std::string>(&entry);
-    if (location == nullptr) {
-      items.push_back({{.source = std::get<1>(entry)}});
-    } else if (options.sequence) {
-      for (auto& [folder, images] : lister.list_image_folders(*location))
-        items.push_back({{folder}, std::move(images)});
-    } else {
-      for (Listed& file : lister.list(*location)) items.push_back({std::move(file)});
-    }
-  }
-  return Query(std::make_shared<Items>(std::move(items), options.fps.value_or(kDefaultImageRate)));
-}
-
-Query scan(const std::vector<std::string>& locations, const ScanOptions& options) {
-  return scan(std::vector<ScanEntry>(locations.begin(), locations.end()), options);
-}
-
-Query scan(const std::string& location, const ScanOptions& options) {
-  return scan(std::vector<ScanEntry>{location}, options);
-}
-
 Query Query::sample(Sampling sampling) const {
-  [[maybe_unused]] const FramePicker checked(sampling, items_->size());
+  [[maybe_unused]] const FramePicker checked(sampling, selector_->known_size());
   Query query = *this;
   query.sampling_ = std::move(sampling);
+  query.sampled_ = true;
   return query;
 }
 
@@ -59,14 +31,37 @@ Query Query::transform(Transform transform) const {
   return query;
 }
 
-const std::vector<std::string>& Query::media() const { return items_->names(); }
-std::vector<std::string> Query::locations() const { return items_->locations(); }
+std::shared_ptr<const Items> Query::items(const Interrupt& interrupt) const {
+  Cancel cancel(interrupt);
+  const Cancel::Scope scope(cancel);
+  return selector_->items(sampling_);
+}
+
+const std::vector<std::string>& Query::media(const Interrupt& interrupt) const {
+  return items(interrupt)->names();
+}
+
+std::vector<std::string> Query::locations() const {
+  const auto selected = items({});
+  std::vector<std::string> locations;
+  for (std::size_t item = 0; item < selected->size(); ++item)
+    locations.push_back(selected->source_of(item).location);
+  return locations;
+}
+
+std::vector<std::int64_t> Query::sample_ends(const Interrupt& interrupt) const {
+  Cancel cancel(interrupt);
+  const auto counts = LoaderState(items(interrupt), sampling_, transform_, {}).counts(cancel);
+  if (!counts->failures.empty()) std::rethrow_exception(counts->failures.begin()->second);
+  return counts->ends;
+}
 
 std::int64_t Query::count(const Interrupt& interrupt) const {
   Cancel cancel(interrupt);
-  const auto counts = LoaderState(items_, sampling_, transform_, {}).counts(cancel);
-  if (!counts->failures.empty()) std::rethrow_exception(counts->failures.begin()->second);
-  return counts->total();
+  const Cancel::Scope scope(cancel);
+  if (const auto rows = sampled_ ? std::nullopt : selector_->count()) return *rows;
+  const std::vector<std::int64_t> ends = sample_ends(interrupt);
+  return ends.empty() ? 0 : ends.back();
 }
 
 Explanation Query::explain(const LoaderOptions& options) const {
@@ -74,7 +69,8 @@ Explanation Query::explain(const LoaderOptions& options) const {
 }
 
 Loader Query::to_tensor(const LoaderOptions& options) const {
-  auto state = std::make_shared<LoaderState>(items_, sampling_, transform_, options);
+  auto state = std::make_shared<LoaderState>(items(options.output.interrupt), sampling_, transform_,
+                                             options);
   worker_count(options.output);  // A missing GPU shows here, and not at the first batch.
   return Loader(std::move(state));
 }

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/gpu.h"
+#include "base/json.h"
 #include "base/names.h"
 #include "base/process.h"
 #include "decode/decoder.h"
@@ -14,7 +15,6 @@
 #include "frameloom/explanation.h"
 #include "kernels/sampler.h"
 #include "media/libav/libav.h"
-#include "query/json.h"
 
 namespace frameloom {
 namespace {

@@ -6,6 +6,7 @@ import pytest
 
 import frameloom as fl
 from footage import SHARED, ffmpeg, pattern
+from labelled import copies
 from servers import ObjectServer
 
 # No test may find the developer's own cloud settings, or ask a metadata address for any.
@@ -16,6 +17,7 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "no_proxy": "127.0.0.1",
 }
 
@@ -73,3 +75,23 @@ def real_footage():
     if not paths:
         pytest.skip("the real footage is not beside the checkout")
     return paths
+
+
+@pytest.fixture
+def clips(encode, tmp_path):
+    return copies(encode(), tmp_path / "clips", ["a.mp4", "b.mp4"])
+
+
+@pytest.fixture
+def project(clips, tmp_path):
+    """Its dataset "d" has the two clips, of 50 frames in 2 seconds at 160x192."""
+    made = fl.Project.create(tmp_path / "project")
+    made.add_media("d", clips)
+    return made
+
+
+@pytest.fixture(scope="session")
+def shared_media():
+    if not (SHARED / "media").is_dir():
+        pytest.skip("the real media are not beside the checkout")
+    return SHARED / "media"

@@ -11,6 +11,10 @@ from PIL import Image
 import frameloom as fl
 from footage import largest_gap, x264
 
+COMMANDS = (
+    "demo probe explain doctor init add import export log diff tag query verify relink gc push"
+)
+
 
 def frameloom(*arguments, status=0):
     command = [sys.executable, "-m", "frameloom", *map(str, arguments)]
@@ -19,7 +23,7 @@ def frameloom(*arguments, status=0):
     return done.stdout if status == 0 else done.stderr
 
 
-@pytest.mark.parametrize("command", ["demo", "probe", "explain", "doctor"])
+@pytest.mark.parametrize("command", COMMANDS.split())
 def test_help(command):
     assert f"Usage: frameloom {command}" in frameloom(command, "--help")
 
@@ -72,3 +76,45 @@ def test_numbered_images(tmp_path):
     assert json.loads(frameloom("probe", tmp_path, "--image-fps", 2, "--json"))["duration"] == 3
     options = ["--sequence", "--image-fps", 2, "--clip", "2s", "--json"]
     assert json.loads(frameloom("explain", tmp_path, *options))["shape"] == [1, 4, 3, 8, 8]
+
+
+def test_a_project_from_start_to_end(clips, tmp_path):
+    home, copy = tmp_path / "lab", tmp_path / "copy"
+
+    def report(*arguments):
+        return json.loads(frameloom(*arguments, "--json"))
+
+    frameloom("init", home)
+    added = report("add", home, "street", clips[0].parent, "--camera", 2, "--set", "city=Oslo")
+    (labels := tmp_path / "gt.txt").write_text(
+        "1,1,5,5,9,9,1,3,1\n9,1,5,5,9,9,1,3,1\n99,2,5,5,9,9,1,1,1\n"
+    )
+    arguments = "import", home, "street", labels, "--media", "b.mp4"
+    assert "gt.txt: 1 row of boxes" in frameloom(*arguments, status=1)
+    assert "left out 1 of boxes" in frameloom(*arguments, "--on-missing", "skip", "-m", "cars")
+    frameloom("tag", home, "v1")
+    assert [(r["message"], r["tags"]) for r in report("log", home, "-n", 1)] == [("cars", ["v1"])]
+    assert "street.boxes: 2 added" in frameloom("diff", home, added["revision"])
+
+    (track,) = report("query", home, "tracks.label == 'car' and camera == 2", "--select", "city")
+    assert (track["media"], track["last_frame"], track["city"]) == (str(clips[1]), 8, "Oslo")
+    assert (
+        frameloom("query", home, "--each", "boxes", "--asof", added["revision"], "--count") == "0\n"
+    )
+    assert "20 of 100 items" in frameloom("query", home, "--each", "frames")
+    assert "did you mean 'label'" in frameloom("query", home, "tracks.lable == 1", status=2)
+    np.save(tmp_path / "vectors.npy", np.eye(2))
+    frameloom("import", home, "street", tmp_path / "vectors.npy")
+    assert [row["media"] for row in report("query", home, "--vector", "0,1", "-k", 1)] == [
+        str(clips[1])
+    ]
+
+    frameloom("export", home, "street", tmp_path / "out" / "b.txt")
+    assert (tmp_path / "out" / "b.txt").read_text() == labels.read_text().rsplit("99", 1)[0]
+    assert report("push", home, copy)["revision"] == fl.Project.open(copy).revision
+    assert report("gc", home, "--keep", 1, "--grace", 0)["expired_revisions"] == 2
+    assert report("verify", home)["problems"] == []
+    clips[0].parent.rename(tmp_path / "moved")
+    frameloom("verify", home, status=1)
+    frameloom("relink", home, clips[0].parent, tmp_path / "moved")
+    assert "0 problems" in frameloom("verify", home)

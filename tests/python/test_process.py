@@ -187,3 +187,22 @@ def test_numpy_results_need_no_torch_and_a_missing_gpu_says_why(encode):
             print("torch" in sys.modules, str(error).startswith("CUDA is not available: "))
     """
     assert run(script, encode(x264()), CUDA_VISIBLE_DEVICES="") == ["False", "True"]
+
+
+def test_the_systems_openssl_works_when_loaded_by_the_engine():
+    done = subprocess.run(
+        [sys.executable, "-c", "import frameloom, hashlib, ssl; ssl.create_default_context()"]
+    )
+    assert done.returncode == 0
+
+
+def test_long_work_shows_a_bar(project):
+    script = """
+        def slow(pictures):
+            time.sleep(0.2)
+            return pictures[:, :, 0, 0]
+        sys.stderr = sys.stdout
+        fl.show_progress()
+        fl.Project.open(path).embed("d", slow, batch=1)
+    """
+    assert "embedding [########################] 4/4" in " ".join(run(script, project.location))

@@ -1,5 +1,5 @@
 // Object stores, with the credentials that their own tools use. Implemented on Arrow in src/cloud,
-// or by the stub in src/no_cloud.
+// or by the stub in src/no_arrow.
 #pragma once
 
 #include <memory>

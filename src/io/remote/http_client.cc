@@ -133,6 +133,7 @@ class Fetch {
     if (++one.attempts >= most) {
       const std::string cause =
           result != CURLE_OK ? curl_easy_strerror(result) : describe(status, endpoint_);
+      if (status == 404) throw NotFound(name_, cause);
       throw IoError(name_, one.attempts > 1
                                ? fmt::format("{}, after {} attempts", cause, one.attempts)
                                : cause);

@@ -63,6 +63,8 @@ class HttpSource final : public Source {
                             : fmt::format("{}\n{}\n{}", endpoint_->target().url, size_, version_);
   }
 
+  std::string version() const override { return version_; }
+
   std::size_t held_bytes() const override {
     const std::lock_guard lock(mutex_);
     return copy_ ? size_ : head_.size();

@@ -1,7 +1,7 @@
 // The object stores of a build without Arrow.
+#include "io/remote/cloud.h"
 #include "frameloom/error.h"
 #include "io/location.h"
-#include "io/remote/cloud.h"
 
 namespace frameloom {
 namespace {

@@ -1,0 +1,221 @@
+"""The changes that a project commits."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+import frameloom._core as _core
+from frameloom.arguments import Duration, Location, real, seconds, text, whole
+from frameloom.expressions import Expression, col, literal
+from frameloom.models import as_model, used_models
+from frameloom.record import Record
+from frameloom.tables import to_native
+from frameloom.transforms import TransformOptions
+
+Condition = Expression | str
+
+
+class Revision(str):
+    """A revision's hash, with what is known of it as attributes.
+
+    An edit gives `changes` and `left_out`; within `Project.commit` the hash is still empty. The log
+    gives `message`, `time`, `number`, `parent`, `tags`, `changes` and `expired`.
+    """
+
+    @classmethod
+    def from_json(cls, report: str) -> "Revision":
+        record = Record.from_json(report)
+        revision = cls(record.revision)
+        revision.__dict__ |= record
+        return revision
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"no field {name!r}; there are {', '.join(self.__dict__)}")
+
+
+class RowOptions(TypedDict, total=False):
+    """The keywords that `append` and `import_annotations` share."""
+
+    media: Location | None
+    space: str | Sequence[int] | None
+    model: str | None
+    version: Any
+    on_missing: str
+    replace: bool
+
+
+def _row_options(given: RowOptions) -> "_core.ImportOptions":
+    if unknown := given.keys() - RowOptions.__optional_keys__:
+        known = ", ".join(RowOptions.__annotations__)
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}; rows take {known}")
+    options = _core.ImportOptions()
+    options.media = os.fsencode(given.get("media") or "")
+    space = given.get("space") or ""
+    options.space = space if isinstance(space, str) else "x".join(map(str, space))
+    options.model = text(given.get("model") or "", "model")
+    options.version = "" if given.get("version") is None else str(given["version"])
+    options.set_on_missing(text(given.get("on_missing", "raise"), "on_missing"))
+    options.replace = bool(given.get("replace"))
+    return options
+
+
+class Editor:
+    """Each call is all or nothing, and returns the revision that it made."""
+
+    location: str
+
+    @property
+    def _editor(self) -> "_core.Editor":
+        raise NotImplementedError
+
+    def add_media(
+        self,
+        dataset: str,
+        sources: Location | Iterable[Location],
+        *,
+        sequence: bool = False,
+        fps: float | None = None,
+        camera: Any = None,
+        columns: Mapping[str, Any] | None = None,
+        on_error: str = "raise",
+    ) -> Revision:
+        """Adds files, folders, globs or URLs, as `frameloom.scan` finds them, without copying.
+
+        `camera` and `columns` are given to each of them. With `sequence`, each folder of numbered
+        images is one video at `fps`. `on_error="skip"` leaves out the files that cannot be read.
+        """
+        listed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+        values = dict(columns or {}) | ({} if camera is None else {"camera": camera})
+        if any(isinstance(value, Expression) for value in values.values()):
+            raise TypeError("add_media() takes plain values; update() computes columns")
+        report = self._editor.add_media(
+            text(dataset, "dataset"),
+            [os.fsencode(source) for source in listed],
+            bool(sequence),
+            None if fps is None else real(fps, "fps"),
+            {name: literal(value) for name, value in values.items()},
+            text(on_error, "on_error"),
+        )
+        return Revision.from_json(report)
+
+    def import_annotations(
+        self,
+        dataset: str,
+        path: Location,
+        format: str | None = None,
+        *,
+        collection: str | None = None,
+        names: Iterable[str] | None = None,
+        every: Duration | None = None,
+        **rows: Unpack[RowOptions],
+    ) -> Revision:
+        """Adds what a file or folder of labels holds, less the rows that are already there.
+
+        `format` is "coco", "coco-vid", "tao", "youtube-vis", "mot", "yolo", "cvat", "srt", "vtt",
+        "csv", "jsonl", "parquet" or "npy"; by default the file shows it. `collection` is where a
+        table goes, `names` are the classes of MOT or YOLO, and `every` the time between the rows of
+        a .npy file. The other keywords are as for `append`.
+        """
+        options = _row_options(rows)
+        options.format = text(format or "", "format")
+        options.collection = text(collection or "", "collection")
+        options.names = [text(name, "a class's name") for name in names or ()]
+        if every is not None:
+            options.every = seconds(every, "every")
+        report = self._editor.import_annotations(
+            text(dataset, "dataset"), os.fsencode(path), options
+        )
+        return Revision.from_json(report)
+
+    def append(
+        self, dataset: str, collection: str, table: Any, **rows: Unpack[RowOptions]
+    ) -> Revision:
+        """Adds the rows of an Arrow, pandas or Polars table, a dict of columns or a list of dicts.
+
+        `media` is their source, or the folder of their sources. `space` is what their coordinates
+        count: "pixels", "normalized", "stored", or the `(height, width)` of a copy. With `model`
+        and `version` they are predictions. `on_missing="skip"` leaves out the rows of absent media
+        or frames. `replace` first deletes what their sources have in the collection.
+        """
+        names = text(dataset, "dataset"), text(collection, "collection")
+        return Revision.from_json(self._editor.append(*names, to_native(table), _row_options(rows)))
+
+    def update(
+        self, dataset: str, collection: str, values: Any, where: Condition | None = None
+    ) -> Revision:
+        """Sets columns, which may be new, where a condition holds.
+
+        `values` maps columns to plain values or expressions. It may instead be a table, each of
+        whose rows changes the stored row with the same key.
+        """
+        names = text(dataset, "dataset"), text(collection, "collection")
+        if isinstance(values, Mapping):
+            assigned = {name: literal(value) for name, value in values.items()}
+            condition = None if where is None else col(where).native
+            return Revision.from_json(self._editor.update(*names, assigned, condition))
+        if where is not None:
+            raise TypeError("where= goes with a dict of values; a table names its own rows")
+        return Revision.from_json(self._editor.update_rows(*names, to_native(values)))
+
+    def add_column(self, dataset: str, collection: str, name: str, values: Any) -> Revision:
+        """From one value, an expression, or a value for each row of `table`, in that order."""
+        if isinstance(values, str) or not hasattr(values, "__len__"):
+            return self.update(dataset, collection, {name: values})
+        names = text(dataset, "dataset"), text(collection, "collection")
+        return Revision.from_json(self._editor.add_columns(*names, to_native({name: values})))
+
+    def delete(self, dataset: str, collection: str, where: Condition) -> Revision:
+        """A source takes all of its rows with it, and a track its objects. No file is touched."""
+        names = text(dataset, "dataset"), text(collection, "collection")
+        return Revision.from_json(self._editor.remove(*names, col(where).native))
+
+    def relink(self, old: Location, new: Location) -> Revision:
+        """Follows the sources at or under `old` to `new`, and checks that they are the same."""
+        return Revision.from_json(self._editor.relink(os.fsencode(old), os.fsencode(new)))
+
+    def compact(self) -> Revision:
+        """Joins small files. No answer changes."""
+        return Revision.from_json(self._editor.compact())
+
+    def embed(
+        self,
+        dataset: str,
+        model: Any = None,
+        *,
+        every: Duration | None = "1s",
+        of: str = "frames",
+        name: str | None = None,
+        batch: int = 32,
+        device: Any = None,
+        on_error: str = "raise",
+        **transform: Unpack[TransformOptions],
+    ) -> Revision:
+        """Embeds the frames, or with `of="captions"` the captions, that have no vector yet.
+
+        `model` is a Hugging Face name or folder (by default SigLIP), a callable, or a `Model`.
+        `name` is what its vectors are stored under. `every=None` takes all frames. Further keywords
+        are as for `Query.transform`, and shape the pictures that a callable gets: 224 by 224 unless
+        `resize` says otherwise. Work is committed as it goes, so a second call resumes it.
+        """
+        if of not in ("frames", "captions"):
+            raise ValueError(f"of must be 'frames' or 'captions', not {of!r}")
+        own = as_model(model, of_text=of == "captions", device=device)
+        if transform and own.recipe:
+            raise TypeError(f"{own.name} has its own preprocessing, and takes no {min(transform)}=")
+        own = dataclasses.replace(own, name=name or own.name, transform=own.transform | transform)
+        report = self._editor.embed(
+            text(dataset, "dataset"),
+            own.native(),
+            None if every is None else seconds(every, "every"),
+            of == "captions",
+            whole(batch, "batch"),
+            text(on_error, "on_error"),
+        )
+        used_models[self.location, own.name] = own
+        return Revision.from_json(report)
+
+    def build_index(self, dataset: str, model: str | None = None) -> Revision:
+        """Builds what `search(approximate=True)` follows, for the embeddings that lack it."""
+        names = text(dataset, "dataset"), text(model or "", "model")
+        return Revision.from_json(self._editor.build_index(*names))

@@ -1,0 +1,73 @@
+"""Tables to and from other libraries. pyarrow is imported only when it is needed."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import frameloom._core as _core
+from frameloom.record import Record
+
+
+def _pyarrow() -> Any:
+    return importlib.import_module("pyarrow")
+
+
+def to_pyarrow(table: "_core.Table") -> Any:
+    return _pyarrow().RecordBatchReader.from_stream(table).read_all()
+
+
+def _column(values: Any) -> Any:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().numpy()
+    if not isinstance(values, np.ndarray) or values.ndim != 2:
+        return values
+    return _pyarrow().FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+
+
+def to_native(table: Any) -> "_core.Table":
+    """From anything with Arrow's stream interface, a dict of columns, or a list of rows."""
+    if isinstance(table, list) and all(isinstance(row, Mapping) for row in table):
+        names = {name: None for row in table for name in row}
+        table = {name: [row.get(name) for row in table] for name in names}
+    if isinstance(table, Mapping):
+        table = _pyarrow().table({name: _column(values) for name, values in table.items()})
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise TypeError(
+            "expected an Arrow, pandas or Polars table, a dict of columns or a list of rows, "
+            f"not {type(table).__name__}"
+        )
+    return _core.Table.from_stream(table.__arrow_c_stream__())
+
+
+class Columns(Record):
+    """Numbers with no nulls are NumPy arrays, and the rest lists."""
+
+    @classmethod
+    def of(cls, table: "_core.Table") -> "Columns":
+        columns = cls()
+        if not table:
+            return columns
+        types, whole = _pyarrow().types, to_pyarrow(table)
+        for name, values in zip(whole.column_names, whole.columns, strict=True):
+            kinds = (types.is_integer, types.is_floating, types.is_boolean)
+            plain = not values.null_count and any(kind(values.type) for kind in kinds)
+            columns[name] = np.array(values) if plain else values.to_pylist()
+        return columns
+
+    def __missing__(self, name: str) -> Any:
+        """A column may also be asked for as it was selected, with its collection."""
+        if "." not in name:
+            raise KeyError(name)
+        return self[name.partition(".")[2]]
+
+
+def mask_pixels(row: Mapping[str, Any]) -> NDArray[np.bool_]:
+    """A row of `masks` as `[H, W]`. The pixels equal those that pycocotools gives."""
+    height, width = map(int, row["space"].split("x"))
+    polygons, rle = row.get("polygons"), row.get("rle")
+    outlines = [] if polygons is None else [list(polygon) for polygon in polygons]
+    pixels = _core.mask_pixels(outlines, rle if isinstance(rle, str) else "", height, width)
+    return np.asarray(pixels).reshape(height, width).view(np.bool_)

@@ -1,0 +1,124 @@
+#include <arrow/table.h>
+#include <fmt/format.h>
+
+#include "base/require.h"
+#include "catalog/rows.h"
+#include "catalog/tables/json_text.h"
+#include "catalog/tables/parquet_file.h"
+#include "cli/print.h"
+#include "cli/project/commands.h"
+#include "frameloom/frameloom.h"
+
+namespace frameloom::cli {
+namespace {
+
+using catalog::Rows;
+
+constexpr std::int64_t kRowsAtOnce = 1 << 16;
+constexpr std::int64_t kRowsShown = 20;
+
+struct Arguments : ProjectArguments {
+  std::vector<std::string> conditions, selected, order;
+  std::string dataset, revision, each, text, output;
+  std::vector<float> vector;
+  SearchOptions search;
+  std::optional<std::int64_t> limit;
+  bool descending = false, count = false;
+};
+
+std::vector<Expression> parsed(const std::vector<std::string>& texts) {
+  std::vector<Expression> expressions;
+  std::ranges::transform(texts, std::back_inserter(expressions), Expression::parse);
+  return expressions;
+}
+
+Query query_from(const Arguments& given, const TextEmbedder& embed_text) {
+  const Project project = Project::open(given.project);
+  const Snapshot snapshot =
+      given.revision.empty() ? project.latest() : project.asof(given.revision);
+  Query query = given.dataset.empty() ? snapshot.visual() : snapshot.visual(given.dataset);
+  if (!given.each.empty()) query = query.each(given.each);
+  if (!given.text.empty()) {
+    require(bool(embed_text),
+            "--search needs a model, which the command of the Python package has");
+    const ModelRecord model = query.model(given.search.model);
+    query = query.search(embed_text(model.name, model.recipe, given.text), given.search);
+  }
+  if (!given.vector.empty()) query = query.search(given.vector, given.search);
+  for (const Expression& condition : parsed(given.conditions)) query = query.where(condition);
+  query = query.select(parsed(given.selected));
+  if (!given.order.empty()) query = query.order_by(parsed(given.order), given.descending);
+  return given.limit ? query.limit(*given.limit) : query;
+}
+
+void print_json(const Table& table) {
+  const char* separator = "";
+  fmt::print("[");
+  for (const Rows& rows : catalog::to_rows(table, kRowsAtOnce)) {
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      Json record;
+      for (const auto& [name, array] : rows.columns()) record[name] = catalog::json_at(*array, row);
+      fmt::print("{}{}", std::exchange(separator, ",\n"), dump(record));
+    }
+  }
+  fmt::print("]\n");
+}
+
+void print_aligned(const Table& table, std::int64_t most) {
+  const Rows rows =
+      catalog::to_rows(table->Slice(0, most), std::max<std::int64_t>(1, most)).front();
+  std::vector<std::string> lines(rows.size() + 1);
+  for (const auto& [name, array] : rows.columns()) {
+    std::vector<std::string> cells{printable(name)};
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      const Json value = catalog::json_at(*array, row);
+      cells.push_back(value.is_string()         ? printable(value)
+                      : value.is_number_float() ? fmt::format("{:.6g}", value.get<double>())
+                                                : dump(value));
+    }
+    const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      lines[i] += fmt::format("{:<{}}  ", cells[i], width);
+  }
+  for (const std::string& line : lines)
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  if (rows.size() < table->num_rows())
+    fmt::print("{} of {} items; --limit, --json or --output gives more\n", rows.size(),
+               table->num_rows());
+}
+
+}  // namespace
+
+void add_query_command(CLI::App& app, const TextEmbedder& embed_text) {
+  auto [command, to] = add_command<Arguments>(
+      app, "query", "List what a condition or a search selects",
+      [embed_text](const Arguments& given) {
+        const Query query = query_from(given, embed_text);
+        if (given.count)
+          return given.json ? fmt::print("{{\"count\":{}}}\n", query.count())
+                            : fmt::print("{}\n", query.count());
+        const Table table = query.to_arrow();
+        if (!given.output.empty()) return catalog::write_parquet(table, given.output);
+        given.json ? print_json(table) : print_aligned(table, given.limit.value_or(kRowsShown));
+      });
+  command.add_option("condition,--where", to.conditions,
+                     "Such as \"tracks.label == 'bus' and boxes.score > 0.5\"");
+  command.add_option("--dataset", to.dataset, "By default all of them");
+  command.add_option("--asof", to.revision, "A revision, tag or time");
+  command.add_option("--each", to.each, "The collection that has a row for each item");
+  command.add_option("--select", to.selected, "A further column")->allow_extra_args(false);
+  command.add_option("--order-by", to.order, "A column to sort by")->allow_extra_args(false);
+  command.add_flag("--descending", to.descending, "Largest first");
+  command.add_option("--limit", to.limit, "Only the first so many");
+  command.add_option("--search", to.text, "Rank by likeness to this text");
+  command.add_option("--vector", to.vector, "Or to these numbers, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("-k", to.search.k, "How many a search keeps")->capture_default_str();
+  command.add_option("--model", to.search.model, "Whose embeddings to search");
+  command.add_flag("--approximate", to.search.approximate, "Use the index of embeddings");
+  command.add_flag("--count", to.count, "Print only their number");
+  command.add_option("-o,--output", to.output, "Write them to this Parquet file");
+}
+
+}  // namespace frameloom::cli

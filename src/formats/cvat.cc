@@ -1,0 +1,292 @@
+// CVAT's XML 1.1, for images and for video.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+#include <pugixml.hpp>
+#include <set>
+
+#include "base/input_limits.h"
+#include "base/names.h"
+#include "formats/records.h"
+#include "formats/text.h"
+#include "transform/mask_runs.h"
+
+namespace frameloom::formats {
+
+using namespace catalog;
+
+namespace {
+
+using Node = pugi::xml_node;
+
+double number_in(std::string_view text, const char* what) {
+  if (const std::optional<double> number = parse_number(text)) return *number;
+  throw std::invalid_argument(fmt::format("{} is '{:.40}', and must be a number", what, text));
+}
+
+double number(Node node, const char* name) { return number_in(node.attribute(name).value(), name); }
+int side(const char* text) {
+  return static_cast<int>(std::clamp<double>(parse_number(text).value_or(0), 0, 1 << 30));
+}
+
+std::vector<double> numbers(Node node, const char* name) {
+  std::vector<double> all;
+  for (const std::string_view field : fields_of(node.attribute(name).value(), ",; \n"))
+    all.push_back(number_in(field, name));
+  return all;
+}
+
+class CvatReader {
+ public:
+  explicit CvatReader(const LabelFile& file) : file_(file), text_(read_text(file.location)) {
+    for (std::size_t at = 0; (at = text_.find('\n', at)) != text_.npos;)
+      line_starts_.push_back(++at);
+  }
+
+  Inputs read() {
+    pugi::xml_document document;
+    if (const auto parsed = document.load_buffer(text_.data(), text_.size(), pugi::parse_default,
+                                                 pugi::encoding_utf8);
+        !parsed)
+      file_.fail(
+          fmt::format("line {}: it is not XML: {}", line_at(parsed.offset), parsed.description()));
+    const Node root = document.child("annotations");
+    if (!root)
+      file_.fail(
+          fmt::format("it is not from CVAT: its root is <{}>", document.document_element().name()));
+    const Node meta = root.child("meta");
+    task_ = meta.child("task") ? meta.child("task") : meta.child("job");
+    const auto tasks = meta.select_nodes("project/tasks/task");
+    if (tasks.size() == 1) task_ = tasks.first().node();
+    for (const Node owner : {task_, meta}) {
+      if (owner.child("source")) video_ = owner.child_value("source");
+      if (const Node size = owner.child("original_size"))
+        size_ = {side(size.child_value("height")), side(size.child_value("width"))};
+    }
+    try {
+      for (const Node image : root.children("image")) read_image(image);
+      if (root.child("track") && tasks.size() > 1)
+        file_.fail(
+            "it has tracks of several tasks, whose frames it numbers as one; export each task");
+      for (const Node track : root.children("track")) read_track(track);
+      if (!root.child("image")) mark_frames();
+    } catch (const std::invalid_argument& error) {
+      file_.fail(fmt::format("line {}: {}", line_, error.what()));
+    }
+    Inputs inputs;
+    add_objects(inputs, file_.origin(), objects_.finish());
+    Rows frames = frames_.finish();
+    if (!tags_.empty()) frames.set("tags", lists_of(tag_ends_, strings_of(tags_)));
+    add_input(inputs, "frames", file_.origin(), frames);
+    Records labels;
+    std::set<std::string> seen;
+    for (const auto& label : meta.select_nodes("*/labels/label[not(parent)]/name")) {
+      if (!seen.insert(label.node().child_value()).second) continue;
+      labels.add(line_at(label.node().offset_debug()));
+      labels.set("label", std::string_view(label.node().child_value()));
+    }
+    add_input(inputs, "labels", file_.origin(), labels.finish());
+    return inputs;
+  }
+
+ private:
+  std::int64_t line_at(std::ptrdiff_t offset) const {
+    return std::ranges::upper_bound(line_starts_, static_cast<std::size_t>(offset)) -
+           line_starts_.begin();
+  }
+
+  void begin(Records& records, Node node, Node image) {
+    records.add(line_ = line_at(node.offset_debug()));
+    if (!video_.empty()) records.set("media", std::string_view(video_));
+    if (image) records.set(hint::kImage, std::string_view(image.attribute("name").value()));
+  }
+
+  void read_image(Node image) {
+    begin(frames_, image, image);
+    frames_.set("labelled", true);
+    const Size size{side(image.attribute("height").value()),
+                    side(image.attribute("width").value())};
+    for (const Node shape : image.children()) {
+      if (shape.type() != pugi::node_element) continue;
+      if (std::string_view(shape.name()) == "tag") {
+        tags_.emplace_back(shape.attribute("label").value());
+        continue;
+      }
+      begin(objects_, shape, image);
+      read_shape(shape, shape.attribute("label").value(), size, {});
+    }
+    tag_ends_.push_back(static_cast<std::int32_t>(tags_.size()));
+  }
+
+  void read_track(Node track) {
+    // Older files keep the points of a skeleton as tracks within its track.
+    std::map<std::string, std::vector<Node>> points;
+    std::size_t point_count = 0;
+    for (const Node point : track.children("track")) {
+      for (const Node place : point.children("points")) {
+        auto& own = points[place.attribute("frame").value()];
+        own.resize(point_count);
+        own.push_back(place);
+      }
+      ++point_count;
+    }
+    for (const Node shape : track.children()) {
+      const bool is_shape =
+          shape.type() == pugi::node_element && std::string_view(shape.name()) != "track";
+      if (!is_shape || shape.attribute("outside").as_bool()) continue;
+      begin(objects_, shape, {});
+      objects_.set("frame", whole_number(number(shape, "frame"), "frame"));
+      objects_.set("track_id", whole_number(number(track, "id"), "track's id"));
+      if (const auto keyframe = shape.attribute("keyframe"))
+        objects_.set("keyframe", keyframe.as_bool());
+      auto& own = points[shape.attribute("frame").value()];
+      own.resize(point_count);
+      read_shape(shape, track.attribute("label").value(), size_, own);
+    }
+  }
+
+  /// All of a task's frames were looked at, also those where no track is.
+  void mark_frames() {
+    const auto first = parse_number(task_.child_value("start_frame"));
+    const auto last = parse_number(task_.child_value("stop_frame"));
+    const std::string_view filter = task_.child_value("frame_filter");
+    const double step = parse_number(filter.substr(filter.find('=') + 1)).value_or(1);
+    if (!first || !last) return;
+    line_ = line_at(task_.offset_debug());
+    if (step < 1 || *first < 0 || *last > kMaxPackets)
+      throw std::invalid_argument("its range of frames is not sound");
+    for (auto frame = whole_number(*first, "start_frame");
+         frame <= whole_number(*last, "stop_frame"); frame += whole_number(step, "step")) {
+      begin(frames_, task_, {});
+      frames_.set("frame", frame), frames_.set("labelled", true);
+    }
+  }
+
+  void read_shape(Node shape, std::string_view label, Size size, std::vector<Node> points) {
+    objects_.set("label", label);
+    objects_.set_size(size);
+    const std::string_view kind = shape.name();
+    if (kind == "box" || kind == "ellipse") {
+      read_figure(shape, kind == "box");
+    } else if (kind == "polygon") {
+      for (const double value : numbers(shape, "points")) objects_.add_coordinate(value);
+      objects_.end_polygon();
+    } else if (kind == "mask") {
+      read_mask(shape, size);
+    } else if (kind == "points" || kind == "polyline" || kind == "skeleton" || kind == "cuboid") {
+      for (const Node point : shape.children("points")) points.push_back(point);
+      objects_.set("shape", kind);
+      read_points(shape, points);
+    } else {
+      throw std::invalid_argument(fmt::format("<{}> is not one of CVAT's shapes", kind));
+    }
+    if (const auto occluded = shape.attribute("occluded"))
+      objects_.set("occluded", occluded.as_bool());
+    for (const char* name : {"z_order", "group_id"}) {
+      if (shape.attribute(name)) objects_.set(name, whole_number(number(shape, name), name));
+    }
+    for (const Node attribute : shape.children("attribute")) {
+      const std::string_view name = attribute.attribute("name").value();
+      const std::string_view value = attribute.child_value();
+      const auto real = parse_number(value);
+      if (value == "true" || value == "false") {
+        objects_.set_attribute(name, value == "true");
+      } else if (real && (fmt::format("{}", *real) == value || value.ends_with(".0"))) {
+        objects_.set_attribute(name, *real);
+      } else if (!value.empty()) {
+        objects_.set_attribute(name, value);
+      }
+    }
+  }
+
+  /// A turned box or an ellipse gives its outline, and the upright box around that.
+  void read_figure(Node shape, bool is_box) {
+    const double turn =
+        shape.attribute("rotation") ? number(shape, "rotation") * std::numbers::pi / 180 : 0;
+    Box box;
+    if (is_box) {
+      box = {number(shape, "xtl"), number(shape, "ytl"), number(shape, "xbr"),
+             number(shape, "ybr")};
+      if (turn == 0) return objects_.set_box(box);
+    } else {
+      const auto [x, y, rx, ry] = std::array{number(shape, "cx"), number(shape, "cy"),
+                                             number(shape, "rx"), number(shape, "ry")};
+      box = {x - rx, y - ry, x + rx, y + ry};
+    }
+    const int corners = is_box ? 4 : 64;
+    Box around{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+    for (int corner = 0; corner < corners; ++corner) {
+      const double angle = 2 * std::numbers::pi * corner / corners;
+      const double dx =
+          (box.x2 - box.x1) / 2 * (is_box ? (corner % 3 == 0 ? -1 : 1) : std::cos(angle));
+      const double dy = (box.y2 - box.y1) / 2 * (is_box ? (corner < 2 ? -1 : 1) : std::sin(angle));
+      const double x = (box.x1 + box.x2) / 2 + dx * std::cos(turn) - dy * std::sin(turn);
+      const double y = (box.y1 + box.y2) / 2 + dx * std::sin(turn) + dy * std::cos(turn);
+      objects_.add_coordinate(x), objects_.add_coordinate(y);
+      around = {std::min(around.x1, x), std::min(around.y1, y), std::max(around.x2, x),
+                std::max(around.y2, y)};
+    }
+    objects_.end_polygon();
+    objects_.set_box(around);
+  }
+
+  /// Its runs go along the rows of a part of the picture.
+  void read_mask(Node shape, Size size) {
+    const auto whole = [&](const char* name) { return whole_number(number(shape, name), name); };
+    const auto [left, top, width, height] =
+        std::array{whole("left"), whole("top"), whole("width"), whole("height")};
+    if (std::min({left, top, width - 1, height - 1}) < 0 || left + width > size.width ||
+        top + height > size.height || std::max(size.height, size.width) > kMaxSide) {
+      throw std::invalid_argument("its mask does not lie in its picture");
+    }
+    std::vector<std::uint8_t> pixels(static_cast<std::size_t>(size.height) * size.width);
+    std::int64_t at = 0;
+    for (std::uint8_t inside = 0; const double run : numbers(shape, "rle")) {
+      const std::int64_t end = at + whole_number(run, "run");
+      if (end < at || end > width * height)
+        throw std::invalid_argument("its runs do not fit its mask");
+      for (; at < end; ++at) pixels[(top + at / width) * size.width + left + at % width] = inside;
+      inside ^= 1;
+    }
+    objects_.set("rle", std::string_view(encode_runs(runs_of(pixels, size))));
+  }
+
+  void read_points(Node shape, const std::vector<Node>& points) {
+    std::vector<double> xy = points.empty() ? numbers(shape, "points") : std::vector<double>();
+    if (std::string_view(shape.name()) == "cuboid") {
+      for (const char* corner : {"tl1", "bl1", "tr1", "br1", "tl2", "bl2", "tr2", "br2"}) {
+        for (const char* axis : {"x", "y"})
+          xy.push_back(number(shape, (std::string(axis) + corner).c_str()));
+      }
+    }
+    std::vector<std::int8_t> visible(xy.size() / 2, 2);
+    for (const Node point : points) {
+      const bool absent = !point || point.attribute("outside").as_bool();
+      const std::vector<double> own = absent ? std::vector<double>(2) : numbers(point, "points");
+      xy.insert(xy.end(), own.begin(), own.end());
+      visible.push_back(static_cast<std::int8_t>(absent                                  ? 0
+                                                 : point.attribute("occluded").as_bool() ? 1
+                                                                                         : 2));
+    }
+    objects_.set_keypoints(xy, visible);
+  }
+
+  const LabelFile& file_;
+  const std::string text_;
+  std::vector<std::size_t> line_starts_{0};
+  std::int64_t line_ = 0;
+  Node task_;
+  std::string video_;
+  Size size_;
+  Objects objects_;
+  Records frames_;
+  std::vector<std::string> tags_;
+  std::vector<std::int32_t> tag_ends_{0};
+};
+
+}  // namespace
+
+Inputs read_cvat(const LabelFile& file) { return CvatReader(file).read(); }
+
+}  // namespace frameloom::formats

@@ -1,0 +1,130 @@
+#include "formats/formats.h"
+
+#include <fmt/core.h>
+
+#include "base/names.h"
+#include "base/require.h"
+#include "catalog/tables/collections.h"
+#include "formats/text.h"
+#include "frameloom/error.h"
+#include "io/read.h"
+
+namespace frameloom::formats {
+
+using namespace catalog;
+
+namespace {
+
+using Reader = Inputs (*)(const LabelFile&);
+
+const Names<Reader> kReaders{{"coco", read_coco},
+                             {"coco-vid", read_coco},
+                             {"tao", read_coco},
+                             {"youtube-vis", read_coco},
+                             {"mot", read_mot},
+                             {"yolo", read_yolo},
+                             {"cvat", read_cvat},
+                             {"srt", read_subtitles},
+                             {"vtt", read_subtitles},
+                             {"webvtt", read_subtitles},
+                             {"csv", read_csv},
+                             {"jsonl", read_json_lines},
+                             {"parquet", read_parquet_table},
+                             {"npy", read_npy}};
+
+const Names<Reader> kExtensions{{".json", read_coco},
+                                {".xml", read_cvat},
+                                {".srt", read_subtitles},
+                                {".vtt", read_subtitles},
+                                {".tsv", read_csv},
+                                {".npy", read_npy},
+                                {".jsonl", read_json_lines},
+                                {".ndjson", read_json_lines},
+                                {".yaml", read_yolo},
+                                {".yml", read_yolo},
+                                {".names", read_yolo},
+                                {".data", read_yolo},
+                                {".parquet", read_parquet_table}};
+
+/// MOT, YOLO and tables may all be .txt.
+Reader reader_for_lines(const LabelFile& file) {
+  const auto source = open_source(file.location);
+  Bytes buffer;
+  std::string_view start =
+      text_of(read_range(*source, {0, std::min<std::int64_t>(source->size(), 1 << 16)}, buffer));
+  if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+  const bool is_truth = has_name({"gt.txt", "det.txt"}, lowercase(file_name(file.name)));
+  if (is_truth) return read_mot;
+  std::vector<double> values;
+  for (const std::string& line : filled_lines(start)) {
+    try {
+      parse_numbers(line, values);
+    } catch (const std::invalid_argument&) {
+      return read_csv;
+    }
+    if (values.empty()) continue;
+    const bool shares = std::all_of(values.begin() + 1, values.end(),
+                                    [](double value) { return value >= -1 && value <= 2; });
+    if (!shares && values.size() >= 6) return read_mot;
+    return shares && values.size() >= 5 ? read_yolo : read_csv;
+  }
+  file.fail("it is empty, which shows no format; format= names one");
+}
+
+Reader reader_for(const LabelFile& file) {
+  if (!file.options.format.empty()) {
+    std::string name = file.options.format;
+    std::ranges::replace(name, '_', '-');
+    return value_named(kReaders, "format", name);
+  }
+  if (is_folder(file.location)) return mot_files_in(file.location).empty() ? read_yolo : read_mot;
+  const std::string extension = extension_of(file.location);
+  for (const auto& [known, reader] : kExtensions) {
+    if (known == extension) return reader;
+  }
+  if (extension == ".txt" || extension == ".csv") return reader_for_lines(file);
+  open_source(file.location);  // That it is missing comes first.
+  file.fail("its name shows no format; format= names one");
+}
+
+/// Tools differ in the types of the fields that no format defines, which must not block an import.
+void fit_attributes(Input& input, const Dataset& dataset) {
+  const StoredTable table(dataset, input.collection);
+  for (Rows& rows : input.parts) {
+    for (const std::string& name : rows.names()) {
+      if (!table.type(name) || collection_named(input.collection).has(name)) continue;
+      try {
+        common_type(name, table.type(name), value_type(rows[name]));
+      } catch (const std::invalid_argument&) {
+        const Array own = plain(rows.remove(name));
+        const bool fits =
+            table.type(name)->id() == arrow::Type::STRING && try_cast(own, arrow::utf8()).ok();
+        rows.set(fits ? name : name + "_" + own->type()->name(),
+                 fits ? cast(own, arrow::utf8()) : own);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void LabelFile::fail(const std::string& cause) const { throw DataError(name, cause); }
+
+Inputs read_labels(const LabelFile& file) {
+  const Reader reader = reader_for(file);
+  const ImportOptions& options = file.options;
+  const bool is_table =
+      reader == read_csv || reader == read_json_lines || reader == read_parquet_table;
+  require(is_table || options.collection.empty(), "collection= is for CSV, JSON Lines and Parquet");
+  require(reader == read_mot || reader == read_yolo || options.names.empty(),
+          "names= is for MOT and YOLO");
+  require(!options.every || (reader == read_npy && *options.every > 0),
+          "every= is a positive time, for .npy files");
+  Inputs inputs = reader(file);
+  for (Input& input : inputs) {
+    if (reader == read_coco || reader == read_cvat) fit_attributes(input, file.media.dataset());
+  }
+  return inputs;
+}
+
+}  // namespace frameloom::formats

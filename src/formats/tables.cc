@@ -1,0 +1,204 @@
+// CSV, JSON Lines and Parquet.
+#include <arrow/compute/api_scalar.h>
+#include <arrow/csv/api.h>
+#include <arrow/io/memory.h>
+#include <arrow/json/api.h>
+#include <arrow/table.h>
+#include <fmt/core.h>
+
+#include "base/names.h"
+#include "catalog/tables/parquet_file.h"
+#include "formats/formats.h"
+#include "formats/text.h"
+#include "io/read.h"
+
+namespace frameloom::formats {
+
+using namespace catalog;
+
+namespace {
+
+/// No record may be longer.
+constexpr std::int32_t kBlockBytes = 16 << 20;
+
+auto stream_of(std::string_view text) {
+  return std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(text));
+}
+
+struct Header {
+  std::int64_t line = 0;
+  std::size_t offset = 0;
+  char separator = ',';
+  std::vector<std::string> names;
+};
+
+/// The first line that names a column of ours. Those before it are titles.
+Header find_header(const LabelFile& file, std::string_view text) {
+  constexpr std::size_t kSearchedBytes = 1 << 20;
+  constexpr std::int64_t kSearchedLines = 50;
+  const ColumnNames ours{"media", "media_id", "frame",       "time", "start",
+                         "x1",    "track_id", "category_id", "text"};
+  std::optional<Header> lone;
+  for (std::int64_t line = 0;
+       const std::string_view content : lines_of(text.substr(0, kSearchedBytes))) {
+    if (++line > kSearchedLines) break;
+    Header best;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      Header header{line, static_cast<std::size_t>(content.data() - text.data()), separator};
+      for (std::string_view field : fields_of(content, {&separator, 1})) {
+        if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"'))
+          field = field.substr(1, field.size() - 2);
+        header.names.emplace_back(field);
+      }
+      const auto is_ours = [&](const std::string& name) {
+        return has_name(ours, usual_name(name));
+      };
+      if (std::ranges::any_of(header.names, is_ours) && header.names.size() > best.names.size())
+        best = std::move(header);
+    }
+    if (best.names.size() > 1) return best;
+    if (!best.names.empty() && !lone) lone = std::move(best);
+  }
+  if (lone) return *lone;
+  file.fail(
+      "it needs a line of column names, with 'media' (or path, file, video or image) among them");
+}
+
+/// Empties the records that hold only separators and space, and returns the line of each other one.
+Positions tidy_records(std::string& text, const Header& header) {
+  Positions lines;
+  bool quoted = false;
+  bool filled = false;
+  bool at_field = true;
+  std::size_t start = header.offset;
+  for (std::int64_t line = header.line, first_line = line, at = static_cast<std::int64_t>(start);
+       at <= std::ssize(text); ++at) {
+    const char c = at < std::ssize(text) ? text[at] : '\n';
+    const bool ends_line = c == '\n' || c == '\r';
+    if (c == '"' && (at_field || quoted || text[at - 1] == '"')) quoted = !quoted;
+    at_field = ends_line || c == header.separator;
+    filled = filled || !(at_field || c == ' ' || c == '\t');
+    if (c == '\n' || (c == '\r' && text[at + 1] != '\n')) ++line;
+    if (!ends_line || (quoted && at < std::ssize(text))) continue;
+    if (filled) lines.push_back(first_line);
+    if (!filled)
+      std::fill(text.begin() + static_cast<std::int64_t>(start), text.begin() + at, '\n');
+    filled = false, start = at + 1, first_line = line;
+  }
+  if (quoted)
+    throw std::invalid_argument(
+        fmt::format("line {}: a quotation mark is never closed", lines.back()));
+  lines.erase(lines.begin());
+  return lines;
+}
+
+/// Trimmed, with null for nothing, and as numbers if it holds those with decimal commas.
+arrow::Datum tidy_text(const std::shared_ptr<arrow::ChunkedArray>& column, bool may_be_numbers) {
+  arrow::Datum text = call("utf8_trim_whitespace", {column});
+  const arrow::Datum empty = call("equal", {text, arrow::Datum("")});
+  text = call("if_else", {empty, arrow::MakeNullScalar(arrow::utf8()), text});
+  if (!may_be_numbers) return text;
+  const arrow::compute::ReplaceSubstringOptions points(",", ".");
+  const auto numbers =
+      try_cast(concatenate(call("replace_substring", {text}, &points).chunks()), arrow::float64());
+  return numbers.ok() ? arrow::Datum(std::make_shared<arrow::ChunkedArray>(*numbers)) : text;
+}
+
+Table parse_csv(std::string_view text, const Header& header, const Positions& lines) {
+  auto reading = arrow::csv::ReadOptions::Defaults();
+  reading.use_threads = false;
+  reading.block_size = kBlockBytes;
+  auto parsing = arrow::csv::ParseOptions::Defaults();
+  parsing.delimiter = header.separator;
+  parsing.newlines_in_values = true;
+  std::string fault;
+  parsing.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
+    fault = fmt::format("line {}: it has {} values, and the header {}",
+                        lines[std::clamp<std::int64_t>(row.number - 2, 0, std::ssize(lines) - 1)],
+                        row.actual_columns, row.expected_columns);
+    return arrow::csv::InvalidRowResult::Error;
+  };
+  auto converting = arrow::csv::ConvertOptions::Defaults();
+  const auto is_text = [](const std::string& name) {
+    return has_name({"media", "text", "rle", "model", "version", "revision"}, usual_name(name));
+  };
+  for (const std::string& name : header.names) {
+    if (is_text(name)) converting.column_types[name] = arrow::utf8();
+  }
+  auto table = must(arrow::csv::TableReader::Make(arrow::io::default_io_context(), stream_of(text),
+                                                  reading, parsing, converting))
+                   ->Read();
+  if (!fault.empty()) throw std::invalid_argument(fault);
+  arrow::FieldVector fields;
+  arrow::ChunkedArrayVector columns;
+  for (int i = 0; i < must(table)->num_columns(); ++i) {
+    std::string name(trimmed((*table)->field(i)->name()));
+    auto column = (*table)->column(i);
+    if (column->type()->id() == arrow::Type::STRING && column->length() > 0)
+      column = tidy_text(column, header.separator != ',' && !is_text(name)).chunked_array();
+    if (name.empty() && column->null_count() == column->length()) continue;
+    fields.push_back(
+        arrow::field(name.empty() ? fmt::format("column_{}", i + 1) : name, column->type()));
+    columns.push_back(std::move(column));
+  }
+  return arrow::Table::Make(arrow::schema(fields), columns, (*table)->num_rows());
+}
+
+Inputs with_lines(const LabelFile& file, const Table& table, Positions lines) {
+  if (table->num_rows() != std::ssize(lines))
+    file.fail("its records do not end where its lines do");
+  return {input_of(table, file.options.collection, file.origin(), array_of(std::move(lines)))};
+}
+
+}  // namespace
+
+Inputs read_csv(const LabelFile& file) {
+  std::string text = read_text(file.location) + "\n";
+  const Header header = find_header(file, text);
+  Positions lines;
+  Table table;
+  try {
+    lines = tidy_records(text, header);
+    table = parse_csv(std::string_view(text).substr(header.offset), header, lines);
+  } catch (const std::invalid_argument& error) {
+    file.fail(error.what());
+  }
+  return with_lines(file, table, std::move(lines));
+}
+
+Inputs read_json_lines(const LabelFile& file) {
+  const std::string text = read_text(file.location);
+  const std::vector<std::string_view> all = lines_of(text);
+  Positions lines;
+  for (std::int64_t line = 1; line <= std::ssize(all); ++line) {
+    if (!trimmed(all[line - 1]).empty()) lines.push_back(line);
+  }
+  if (lines.empty()) return {};
+  const auto read_until = [&](std::int64_t line) {
+    auto reading = arrow::json::ReadOptions::Defaults();
+    reading.use_threads = false;
+    reading.block_size = kBlockBytes;
+    const std::string_view part(text.data(), all[line - 1].data() + all[line - 1].size());
+    return must(arrow::json::TableReader::Make(arrow::default_memory_pool(), stream_of(part),
+                                               reading, arrow::json::ParseOptions::Defaults()))
+        ->Read();
+  };
+  const auto table = read_until(lines.back());
+  if (table.ok()) return with_lines(file, *table, std::move(lines));
+  const std::int64_t bad = *std::ranges::partition_point(
+      lines, [&](std::int64_t line) { return read_until(line).ok(); });
+  const std::string cause = read_until(bad).status().message();
+  file.fail(fmt::format("line {}: {}", bad, cause.substr(0, cause.rfind(" in row "))));
+}
+
+Inputs read_parquet_table(const LabelFile& file) {
+  Table table;
+  try {
+    table = read_parquet(arrow::Buffer::FromString(read_all(*open_source(file.location))));
+  } catch (const std::invalid_argument& error) {
+    file.fail(std::string("it cannot be read as Parquet: ") + error.what());
+  }
+  return {input_of(table, file.options.collection, {file.name})};
+}
+
+}  // namespace frameloom::formats

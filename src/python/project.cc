@@ -1,0 +1,218 @@
+#include <nanobind/stl/map.h>
+
+#include "python/project_bindings.h"
+
+namespace frameloom::python {
+namespace {
+
+/// A field that holds a location, which Python gives as bytes.
+template <class Options>
+void def_path(nb::class_<Options>& options, const char* name, std::string Options::*field) {
+  options.def_prop_rw(
+      name, [field](const Options& own) { return from_path_text(own.*field); },
+      [field](Options& own, const nb::bytes& path) { own.*field = to_path(path); });
+}
+
+std::vector<float> to_floats(const nb::object& array) {
+  const auto values = view(nb::cast<Vector<float>>(array));
+  return {values.begin(), values.end()};
+}
+
+Model make_model(std::string name, std::string recipe, Transform transform, Output output,
+                 const std::optional<nb::callable>& images,
+                 const std::optional<nb::callable>& texts) {
+  Model model{std::move(name), std::move(recipe), std::move(transform), std::move(output)};
+  if (images) {
+    model.images = [call = share(*images)](const Batch& batch) {
+      const WithGil gil;
+      return to_floats((*call)(nb::cast(batch.data, nb::rv_policy::copy)));
+    };
+  }
+  if (texts) {
+    model.texts = [call = share(*texts)](const std::vector<std::string>& some) {
+      const WithGil gil;
+      return to_floats((*call)(some));
+    };
+  }
+  return model;
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<RowOptions> rows(module, "RowOptions");
+  def_path(rows, "media", &RowOptions::media);
+  rows.def_rw("space", &RowOptions::space)
+      .def_rw("model", &RowOptions::model)
+      .def_rw("version", &RowOptions::version)
+      .def_rw("replace", &RowOptions::replace)
+      .def("set_on_missing",
+           [](RowOptions& own, std::string_view name) { own.on_missing = parse_on_missing(name); });
+  nb::class_<ImportOptions, RowOptions>(module, "ImportOptions")
+      .def(nb::init<>())
+      .def_rw("format", &ImportOptions::format)
+      .def_rw("collection", &ImportOptions::collection)
+      .def_rw("names", &ImportOptions::names)
+      .def_rw("every", &ImportOptions::every);
+  nb::class_<Model>(module, "Model");  // NOLINT(bugprone-unused-raii)
+  module.def("make_model", make_model, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none());
+}
+
+void bind_snapshot(nb::module_& module) {
+  nb::class_<Snapshot>(module, "Snapshot")
+      .def("revision", &Snapshot::revision)
+      .def("datasets", &Snapshot::datasets)
+      .def("visual", nb::overload_cast<>(&Snapshot::visual, nb::const_), Interruptible())
+      .def("visual", nb::overload_cast<const std::string&>(&Snapshot::visual, nb::const_),
+           Interruptible())
+      .def(
+          "table",
+          [](const Snapshot& own, const std::string& dataset, const std::string& collection,
+             std::vector<std::string> columns, std::optional<Expression> where) {
+            return ArrowTable{
+                own.table(dataset, collection, {std::move(columns), std::move(where)})};
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), Interruptible())
+      .def("files",
+           [](const Snapshot& own, const std::string& dataset, const std::string& collection) {
+             return to_list(interruptibly([&] { return own.files(dataset, collection); }));
+           })
+      .def("export_annotations",
+           [](const Snapshot& own, const std::string& dataset, const nb::bytes& path,
+              const std::string& format, const std::string& collection, const nb::bytes& media) {
+             const ExportOptions options{format, collection, to_path(media)};
+             return to_list(interruptibly([&, target = to_path(path)] {
+               return own.export_annotations(dataset, target, options);
+             }));
+           });
+}
+
+/// Commits cross as JSON.
+template <class Work>
+std::string committed(const Work& work) {
+  return to_json(interruptibly(work));
+}
+
+void bind_editor(nb::module_& module) {
+  using Text = const std::string&;
+  nb::class_<Editor>(module, "Editor")
+      .def("latest", &Editor::latest, Interruptible())
+      .def(
+          "add_media",
+          [](Editor& own, Text dataset, const std::vector<nb::bytes>& sources, bool sequence,
+             std::optional<double> fps, const std::map<std::string, Expression>& columns,
+             std::string_view on_error) {
+            MediaOptions options{sequence, fps, {}, parse_on_error(on_error)};
+            for (const auto& [name, value] : columns) options.columns[name] = value.value();
+            std::vector<std::string> locations(sources.size());
+            std::ranges::transform(sources, locations.begin(), to_path);
+            return committed([&] { return own.add_media(dataset, locations, options); });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("import_annotations",
+           [](Editor& own, Text dataset, const nb::bytes& path, const ImportOptions& options) {
+             return committed([&, file = to_path(path)] {
+               return own.import_annotations(dataset, file, options);
+             });
+           })
+      .def("append",
+           [](Editor& own, Text dataset, Text collection, const ArrowTable& rows,
+              const RowOptions& options) {
+             return committed([&] { return own.append(dataset, collection, rows.table, options); });
+           })
+      .def(
+          "update",
+          [](Editor& own, Text dataset, Text collection,
+             const std::map<std::string, Expression>& values,
+             const std::optional<Expression>& where) {
+            return committed([&] { return own.update(dataset, collection, values, where); });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("update_rows",
+           [](Editor& own, Text dataset, Text collection, const ArrowTable& rows) {
+             return committed([&] { return own.update(dataset, collection, rows.table); });
+           })
+      .def("add_columns",
+           [](Editor& own, Text dataset, Text collection, const ArrowTable& columns) {
+             return committed([&] { return own.add_columns(dataset, collection, columns.table); });
+           })
+      .def("remove",
+           [](Editor& own, Text dataset, Text collection, const Expression& where) {
+             return committed([&] { return own.remove(dataset, collection, where); });
+           })
+      .def("relink",
+           [](Editor& own, const nb::bytes& from, const nb::bytes& to) {
+             return committed([&, before = to_path(from), after = to_path(to)] {
+               return own.relink(before, after);
+             });
+           })
+      .def("compact", [](Editor& own) { return committed([&] { return own.compact(); }); })
+      .def(
+          "embed",
+          [](Editor& own, Text dataset, const Model& model, std::optional<double> every,
+             bool captions, int batch, std::string_view on_error) {
+            return committed([&] {
+              return own.embed(dataset, model, {every, captions, batch, parse_on_error(on_error)});
+            });
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def("build_index", [](Editor& own, Text dataset, Text model) {
+        return committed([&] { return own.build_index(dataset, model); });
+      });
+  nb::class_<Transaction, Editor>(module, "Transaction")
+      .def("commit", [](Transaction& own) { return committed([&] { return own.commit(); }); })
+      .def("abandon", &Transaction::abandon, Interruptible());
+}
+
+}  // namespace
+
+void bind_project(nb::module_& module) {
+  using Text = const std::string&;
+  bind_options(module);
+  bind_snapshot(module);
+  bind_editor(module);
+  nb::class_<Project, Editor>(module, "Project")
+      .def_static("create",
+                  [](const nb::bytes& location, bool exist_ok) {
+                    return interruptibly(
+                        [&, path = to_path(location)] { return Project::create(path, exist_ok); });
+                  })
+      .def_static(
+          "open",
+          [](const nb::bytes& location) {
+            return interruptibly([path = to_path(location)] { return Project::open(path); });
+          })
+      .def("location", [](const Project& own) { return from_path_text(own.location()); })
+      .def("asof", &Project::asof, Interruptible())
+      .def("transaction", &Project::transaction, Interruptible())
+      .def(
+          "log",
+          [](const Project& own, std::optional<std::int64_t> limit) {
+            std::vector<std::string> entries;
+            for (const Revision& revision : own.log(limit)) entries.push_back(to_json(revision));
+            return entries;
+          },
+          nb::arg().none(), Interruptible())
+      .def("diff",
+           [](const Project& own, Text before, Text after, bool rows) {
+             nb::list entries;
+             for (const Difference& one :
+                  interruptibly([&] { return own.diff(before, after, rows); }))
+               entries.append(nb::make_tuple(to_json(one), ArrowTable{one.rows}));
+             return entries;
+           })
+      .def("tag", &Project::tag, Interruptible())
+      .def(
+          "verify", [](const Project& own, bool sources) { return to_json(own.verify(sources)); },
+          Interruptible())
+      .def(
+          "gc",
+          [](Project& own, std::optional<std::int64_t> keep, double grace) {
+            return to_json(own.gc({keep, grace}));
+          },
+          nb::arg().none(), nb::arg(), Interruptible())
+      .def("push", [](const Project& own, const nb::bytes& location) {
+        return to_json(interruptibly([&, path = to_path(location)] { return own.push(path); }));
+      });
+}
+
+}  // namespace frameloom::python

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "query/items.h"
+
+namespace frameloom {
+
+/// An item, placed in the time of its opened source.
+struct ItemSpan {
+  ItemSpan(const VideoIndex& opened, const Items& items, std::size_t item)
+      : index(opened),
+        number(item),
+        extent(items.all[item].extent),
+        anchor(items.all[item].anchor),
+        matches(items.matches_of(item)),
+        named_like_an_image(items.source_of(item).is_image) {
+    if (extent.last < 0) extent.last = index.frame_count() - 1;
+  }
+
+  double begin() const { return index.seconds({extent.first}); }
+  double end() const {
+    return extent.last + 1 == index.frame_count() ? index.duration()
+                                                  : index.seconds({extent.last + 1});
+  }
+  std::int32_t matching_frames() const {
+    return matches.empty() ? extent.size() : matches.back().before + matches.back().frames.size();
+  }
+  FrameNumber matching_frame(std::int32_t ordinal) const {
+    if (matches.empty()) return {extent.first + ordinal};
+    const Match& match = *(std::ranges::upper_bound(matches, ordinal, {}, &Match::before) - 1);
+    return {match.frames.first + ordinal - match.before};
+  }
+
+  const VideoIndex& index;
+  /// Its position in the selection.
+  std::size_t number;
+  FrameRun extent;
+  std::int32_t anchor;
+  std::span<const Match> matches;
+  bool named_like_an_image;
+};
+
+}  // namespace frameloom
