@@ -102,7 +102,7 @@ def queries(folder: Path, scale: float) -> None:
     path = folder / "street"
     report("open", medians({"frameloom": lambda: fl.Project.open(path).visual}))
     files = {name: fl.Project.open(path).files("d", name) for name in ("boxes", "frames", "media")}
-    boxes, frames, media = (f"read_parquet({files[name]})" for name in files)
+    boxes, frames, media = (f"read_parquet({files[name]}) as {name}" for name in files)
     tracks = f"select distinct media_id, track_id from {boxes}"
     joined = f"join {frames} using (media_id, frame) join {media} using (media_id)"
     for condition, sql in [

@@ -5,9 +5,12 @@
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 #include <arrow/compute/initialize.h>
-#include <arrow/util/bit_run_reader.h>
 #include <arrow/util/bitmap_builders.h>
+#include <arrow/util/bitmap_ops.h>
 
+#include <bit>
+#include <cstring>
+#include <numeric>
 #include <stdexcept>
 
 namespace frameloom::catalog {
@@ -92,19 +95,27 @@ Positions true_positions(const arrow::Array& flags) {
   Positions positions;
   if (flags.null_count() == flags.length()) return positions;
   const auto& booleans = static_cast<const arrow::BooleanArray&>(flags);
-  positions.reserve(booleans.true_count());
-  const bool has_nulls = flags.null_count() > 0;
-  arrow::internal::VisitSetBitRunsVoid(booleans.values()->data(), flags.offset(), flags.length(),
-                                       [&](std::int64_t first, std::int64_t count) {
-                                         for (std::int64_t row = first; row < first + count; ++row)
-                                           if (!has_nulls || flags.IsValid(row))
-                                             positions.push_back(row);
-                                       });
+  const std::int64_t length = flags.length();
+  const auto bits = must(arrow::internal::BitmapAnd(
+      arrow::default_memory_pool(), booleans.values()->data(), flags.offset(),
+      flags.null_count() > 0 ? flags.null_bitmap_data() : booleans.values()->data(), flags.offset(),
+      length, 0));
+  positions.resize(booleans.true_count());
+  std::int64_t* next = positions.data();
+  for (std::int64_t first = 0; first < length; first += 64) {
+    const std::int64_t count = std::min<std::int64_t>(64, length - first);
+    std::uint64_t word = 0;
+    std::memcpy(&word, bits->data() + first / 8, (count + 7) / 8);
+    for (word &= ~std::uint64_t{0} >> (64 - count); word != 0; word &= word - 1)
+      *next++ = first + std::countr_zero(word);
+  }
   return positions;
 }
 
 Positions other_positions(const Positions& positions, std::int64_t count) {
-  Positions others;
+  Positions others(positions.empty() ? count : 0);
+  std::iota(others.begin(), others.end(), 0);
+  if (positions.empty()) return others;
   others.reserve(std::max<std::int64_t>(0, count - std::ssize(positions)));
   auto next = positions.begin();
   for (std::int64_t row = 0; row < count; ++row) {

@@ -22,7 +22,7 @@ struct StoredFile {
   /// The hash of its content, and an extension.
   std::string name;
   std::int64_t bytes = 0;
-  /// Of a Parquet file, whose pages have checksums but whose footer has none.
+  /// Of a Parquet file: its footer, and before that the hashes of its column chunks.
   std::int64_t footer_bytes = 0;
   std::string footer_hash;
 

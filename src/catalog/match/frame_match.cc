@@ -67,8 +67,8 @@ FrameSet frames_meeting(const Media& media, const Expression& condition, const M
   const View view(media, "frames");
   if (needs_a_stored_row(condition, view, media)) {
     FrameSet found = FrameSet::unite(
-        view.map<FrameSet>(wanted, condition, {"media_id", "frame"},
-                           [](const Rows& rows, const Positions&) { return frames_of(rows); }));
+        view.scan<FrameSet>(wanted, condition, {"media_id", "frame"},
+                            [](const View::Found& some) { return frames_of(some.rows()); }));
     return candidates ? found & *candidates : std::move(found);
   }
   ColumnNames columns{"media_id"};

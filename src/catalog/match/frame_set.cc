@@ -1,12 +1,12 @@
 #include "catalog/match/frame_set.h"
 
 #include <algorithm>
+#include "base/sorting.h"
 
 namespace frameloom::catalog {
 
 FrameSet::FrameSet(std::vector<Run> runs) : runs_(std::move(runs)) {
-  const auto key = [](const Run& run) { return run.first_key(); };
-  if (!std::ranges::is_sorted(runs_, {}, key)) std::ranges::sort(runs_, {}, key);
+  sort_stretches(runs_, [](const Run& run) { return run.first_key(); });
   std::size_t kept = 0;
   for (const Run& run : runs_) {
     if (kept > 0 && run.first_key() <= runs_[kept - 1].last_key() + 1) {
@@ -24,18 +24,8 @@ FrameSet FrameSet::unite(std::vector<FrameSet> sets) {
   for (const FrameSet& set : sets) count += set.runs_.size();
   std::vector<Run> all;
   all.reserve(count);
-  const auto earlier = [](const Run& a, const Run& b) { return a.first_key() < b.first_key(); };
-  // Sets of neighbouring pieces overlap at their ends, if at all, so merging there is enough.
-  std::size_t merged = 0;
-  for (FrameSet& set : sets) {
-    const auto before = std::ssize(all);
-    all.insert(all.end(), set.runs_.begin(), set.runs_.end());
-    set = {};
-    const auto added = all.begin() + before;
-    if (added == all.end() || merged > count) continue;
-    const auto from = std::upper_bound(all.begin(), added, *added, earlier);
-    if ((merged += added - from) <= count) std::inplace_merge(from, added, all.end(), earlier);
-  }
+  for (FrameSet& set : sets)
+    std::ranges::copy(std::exchange(set, {}).runs_, std::back_inserter(all));
   return FrameSet(std::move(all));
 }
 

@@ -15,6 +15,26 @@ using Condition = std::optional<Expression>;
 FrameSet match_within(const Media& media, const std::string& collection, const Condition& condition,
                       const MediaSet& wanted, Detail detail);
 
+/// The positions of the rows that meet the condition, and whose media and frame pass `test`.
+Positions kept_rows(const View& view, const MediaSet& wanted, const Condition& condition,
+                    const std::function<bool(std::int32_t, std::int32_t)>& test = {}) {
+  const auto visit = [&](const View::Found& found) {
+    Positions kept = found.kept;
+    if (test) {
+      const auto ids = found.stored.view<std::int32_t>("media_id");
+      const auto frames = found.stored.view<std::int32_t>("frame");
+      std::erase_if(kept, [&](std::int64_t row) { return !test(ids[row], frames[row]); });
+    }
+    for (std::int64_t& row : kept) row += found.first_row;
+    return kept;
+  };
+  Positions all;
+  for (const Positions& some : view.scan<Positions>(
+           wanted, condition, test ? ColumnNames{"media_id", "frame"} : ColumnNames(), visit))
+    all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
 /// What the frames of a row are filed under.
 enum class Subject : std::uint8_t { kSource, kTrack, kRow };
 
@@ -74,12 +94,8 @@ class ClauseMatcher {
     tracks_ = Tracks::of(media_.dataset());
     chosen_.assign(tracks_->size(), condition ? 0 : 1);
     if (!condition) return;
-    View(media_, "tracks")
-        .scan(
-            wanted_, condition, {}, [](std::size_t) {},
-            [&](std::size_t, const Rows&, const Positions& rows) {
-              for (const std::int64_t row : rows) chosen_[row] = 1;
-            });
+    for (const std::int64_t row : kept_rows(View(media_, "tracks"), wanted_, condition))
+      chosen_[row] = 1;
     const auto owners = tracks_->rows().view<std::int32_t>("media_id");
     Flags members(media_.id_limit());
     for (std::size_t row = 0; row < owners.size(); ++row) members[owners[row]] |= chosen_[row];
@@ -147,17 +163,24 @@ class ClauseMatcher {
     ColumnNames columns{"media_id"};
     if (!ignores_frames_) add_names(columns, {"frame", last});
     if (tracked) columns.emplace_back("track_id");
-    const auto visit = [&](const Rows& rows, const Positions& positions) {
+    const auto visit = [&](const View::Found& found) {
+      const Rows& rows = found.stored;
       const auto ids = rows.view<std::int32_t>("media_id");
       const auto firsts = rows.view<std::int32_t>(ignores_frames_ ? "media_id" : "frame");
       const auto lasts = rows.view<std::int32_t>(ignores_frames_ ? "media_id" : last);
-      const Positions tracks = tracked ? tracks_->find(rows) : Positions();
+      const Array track_ids = rows.find("track_id");
+      const auto tracks =
+          tracked ? values<std::int64_t>(track_ids) : std::span<const std::int64_t>();
+      const bool some_untracked = tracked && track_ids->null_count() > 0;
       FrameSet::Builder set;
-      for (std::size_t i = 0; i < ids.size(); ++i) {
-        if (tracked && (tracks[i] < 0 || chosen_[tracks[i]] == 0)) continue;
-        const auto owner = static_cast<std::int32_t>(subject == Subject::kSource  ? ids[i]
-                                                     : subject == Subject::kTrack ? tracks[i]
-                                                                                  : positions[i]);
+      for (const std::int64_t i : found.kept) {
+        if (some_untracked && track_ids->IsNull(i)) continue;
+        const std::int64_t track = tracked ? tracks_->find(ids[i], tracks[i]) : 0;
+        if (tracked && chosen_[track] == 0) continue;
+        const auto owner =
+            static_cast<std::int32_t>(subject == Subject::kSource  ? ids[i]
+                                      : subject == Subject::kTrack ? track
+                                                                   : found.first_row + i);
         const FrameRun frames = ignores_frames_ ? FrameRun() : FrameRun{firsts[i], lasts[i]};
         if (!frames_) {
           set.add(owner, frames);
@@ -168,7 +191,7 @@ class ClauseMatcher {
       }
       return set.finish();
     };
-    return FrameSet::unite(view.map<FrameSet>(wanted_, condition, columns, visit));
+    return FrameSet::unite(view.scan<FrameSet>(wanted_, condition, columns, visit));
   }
 
   const Media& media_;
@@ -203,29 +226,17 @@ Positions matching_rows(const Media& media, const std::string& collection,
   if (!condition) return other_positions({}, view.size());
   const bool alone = stands_alone(*condition, collection);
   require(alone || collection != "labels", "labels are a list of classes, tied to no frames");
+  if (alone) return kept_rows(view, {}, condition);
+  const FrameSet matched = match(media, collection, condition, Detail::kSubjects);
+  if (collection == "frames") {
+    return kept_rows(view, MediaSet::of(matched.subjects()), std::nullopt,
+                     [&](std::int32_t id, std::int32_t frame) {
+                       return !matched.touching({id, {frame, frame}}).empty();
+                     });
+  }
   Positions rows;
-  if (!alone && collection != "frames") {
-    for (const std::int32_t subject :
-         match(media, collection, condition, Detail::kSubjects).subjects())
-      rows.push_back(collection == "media" ? media.row(subject) : subject);
-    return rows;
-  }
-  const FrameSet frames = alone ? FrameSet() : match(media, collection, condition);
-  const auto visit = [&](const Rows& keys, Positions kept) {
-    if (alone) return kept;
-    const auto ids = keys.view<std::int32_t>("media_id");
-    const auto numbers = keys.view<std::int32_t>("frame");
-    std::erase_if(kept, [&, first = kept.front()](std::int64_t row) {
-      return frames.touching({ids[row - first], {numbers[row - first], numbers[row - first]}})
-          .empty();
-    });
-    return kept;
-  };
-  const ColumnNames keys = alone ? ColumnNames() : ColumnNames{"media_id", "frame"};
-  for (const Positions& some :
-       view.map<Positions>({}, alone ? condition : std::nullopt, keys, visit)) {
-    rows.insert(rows.end(), some.begin(), some.end());
-  }
+  for (const std::int32_t subject : matched.subjects())
+    rows.push_back(collection == "media" ? media.row(subject) : subject);
   return rows;
 }
 

@@ -45,7 +45,8 @@ Table read_table(const Media& media, const std::string& collection, ColumnNames 
     parts.push_back(view.take(matching_rows(media, name, condition), columns));
   } else {
     SharedTexts texts;
-    parts = view.map<Rows>({}, condition, columns, [&](Rows rows, const Positions&) {
+    parts = view.scan<Rows>({}, condition, columns, [&](const View::Found& found) {
+      Rows rows = found.rows();
       for (const std::string& own : columns) rows.set(own, texts.plain(rows[own]));
       return rows;
     });

@@ -70,17 +70,22 @@ std::string SourceOpener::uri(std::int32_t id) const {
 }
 
 StoredSource SourceOpener::stored(std::int32_t id) const {
-  std::call_once(listed_, [&] {
-    for (Part& part : table_.parts()) {
-      const Value last = part.opened->bounds(part.group, "media_id").value().second;
-      parts_.emplace_back(std::get<std::int64_t>(last), std::move(part));
-    }
+  const Repository& repository = *media_.dataset().repository;
+  const std::vector<DataFile>& files = table_.manifest().files;
+  const auto file = std::ranges::lower_bound(files, id, {}, &DataFile::last_media);
+  // Each with its last media id.
+  using Parts = std::vector<std::pair<std::int64_t, Part>>;
+  const auto parts = repository.cached<Parts>(file->parquet.name + " parts", [&] {
+    Parts all;
+    for (const Part& part : table_.parts_of_file(file - files.begin()))
+      all.emplace_back(
+          std::get<std::int64_t>(part.opened->bounds(part.group, "media_id").value().second), part);
+    return std::pair(all, all.size() * sizeof all[0]);
   });
-  const Part& part =
-      std::ranges::lower_bound(parts_, id, {}, &std::pair<std::int64_t, Part>::first)->second;
-  const std::string key =
-      fmt::format("{} {}", table_.manifest().files[part.file].parquet.name, part.group);
-  const auto rows = media_.dataset().repository->cached<Rows>(key, [&] {
+  Part part = std::ranges::lower_bound(*parts, id, {}, &Parts::value_type::first)->second;
+  part.file = file - files.begin();  // The cached one may be of another revision.
+  const std::string key = fmt::format("{} {}", file->parquet.name, part.group);
+  const auto rows = repository.cached<Rows>(key, [&] {
     ColumnNames columns = kFields;
     columns.emplace_back("media_id");
     const Rows read = table_.read(part, columns);

@@ -48,9 +48,6 @@ class SourceOpener {
 
   const Media media_;
   const StoredTable table_;
-  mutable std::once_flag listed_;
-  /// Each with its last media id.
-  mutable std::vector<std::pair<std::int64_t, Part>> parts_;
   mutable std::mutex mutex_;
   mutable Lister lister_;
   mutable std::shared_ptr<const SourceOpener> latest_;

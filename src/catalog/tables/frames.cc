@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/sorting.h"
 #include "catalog/tables/collections.h"
 
 namespace frameloom::catalog {
@@ -48,8 +49,7 @@ FrameFacts::FrameFacts(const Media& media, ColumnNames columns, const MediaSet& 
   const std::vector<std::int64_t> keys = keys_of(stored_);
   stored_rows_.resize(keys.size());
   std::iota(stored_rows_.begin(), stored_rows_.end(), 0);
-  if (!std::ranges::is_sorted(keys))
-    std::ranges::sort(stored_rows_, {}, [&](std::int64_t row) { return keys[row]; });
+  sort_stretches(stored_rows_, [&](std::int64_t row) { return keys[row]; });
   for (const std::int64_t row : stored_rows_) stored_keys_.push_back(keys[row]);
   if (!counts) return;
 
@@ -58,7 +58,7 @@ FrameFacts::FrameFacts(const Media& media, ColumnNames columns, const MediaSet& 
   for (const std::string& collection : kObjectCollections) {
     std::vector<std::int64_t> objects =
         keys_of(StoredTable(media.dataset(), collection).read_all({"media_id", "frame"}, wanted));
-    if (!std::ranges::is_sorted(objects)) std::ranges::sort(objects);
+    sort_stretches(objects, std::identity());
     const auto before = std::ssize(counted);
     for (const std::int64_t key : objects) {
       if (std::ssize(counted) == before || counted.back().first != key)

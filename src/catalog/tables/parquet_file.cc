@@ -34,6 +34,8 @@ class FetchedRanges final : public arrow::io::RandomAccessFile {
     source.read(requests);
   }
 
+  ByteView at(std::int64_t offset) const { return buffers_.at(offset)->span_as<std::uint8_t>(); }
+
   using RandomAccessFile::ReadAt;
   arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t offset, std::int64_t size,
                                                        bool) override {
@@ -55,6 +57,22 @@ class FetchedRanges final : public arrow::io::RandomAccessFile {
   std::int64_t size_;
   std::map<std::int64_t, std::shared_ptr<arrow::Buffer>> buffers_;
 };
+
+ByteView footer_of(ByteView file) {
+  std::uint32_t length = 0;
+  std::memcpy(&length, file.last(kTrailerBytes).data(), sizeof length);
+  return file.last(length + kTrailerBytes);
+}
+
+std::shared_ptr<parquet::FileMetaData> parse_footer(ByteView file) {
+  auto length = static_cast<std::uint32_t>(footer_of(file).size() - kTrailerBytes);
+  return parquet::FileMetaData::Make(footer_of(file).data(), &length);
+}
+
+ByteRange range_of(const parquet::ColumnChunkMetaData& chunk) {
+  return {chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : chunk.data_page_offset(),
+          chunk.total_compressed_size()};
+}
 
 bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
   return chunk.has_dictionary_page() &&
@@ -78,7 +96,7 @@ std::string first_leaf(const std::string& name, const arrow::DataType& type) {
 arrow::Status write(const arrow::Table& table, std::shared_ptr<arrow::io::OutputStream> sink,
                     std::int64_t rows_per_group) {
   parquet::WriterProperties::Builder properties;
-  properties.compression(arrow::Compression::SNAPPY)->enable_page_checksum();
+  properties.compression(arrow::Compression::SNAPPY);
   properties.disable_write_page_index()->write_batch_size(16384);
   for (const auto& field : table.schema()->fields()) {
     const std::string leaf = first_leaf(field->name(), *field->type());
@@ -105,16 +123,42 @@ std::pair<Value, Value> bounds_as(const parquet::Statistics& statistics) {
 std::shared_ptr<arrow::Buffer> encode_parquet(const Rows& rows, std::int64_t rows_per_group) {
   constexpr std::int64_t kHeadroom = 64 << 10;
   const auto sink = must(arrow::io::BufferOutputStream::Create(rows.bytes() * 9 / 8 + kHeadroom));
-  must(write(*to_table({rows}), sink, rows_per_group));
-  return must(sink->Finish());
+  arrow::FieldVector fields;
+  std::vector<Array> arrays;
+  for (const auto& [name, array] : rows.columns())
+    fields.push_back(
+        arrow::field(name, arrays.emplace_back(array)->type(), array->null_count() > 0));
+  must(
+      write(*arrow::Table::Make(arrow::schema(fields), arrays, rows.size()), sink, rows_per_group));
+  const auto file = std::static_pointer_cast<arrow::ResizableBuffer>(must(sink->Finish()));
+
+  // Hashing whole chunks is five times as fast as Parquet's checksums, and covers page headers too.
+  const ByteView bytes = file->span_as<std::uint8_t>();
+  const std::string footer(text_of(footer_of(bytes)));
+  const auto metadata = parse_footer(bytes);
+  std::vector<std::uint64_t> hashes;
+  for (int group = 0; group < metadata->num_row_groups(); ++group) {
+    const auto described = metadata->RowGroup(group);
+    for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
+      const ByteRange range = range_of(*described->ColumnChunk(leaf));
+      hashes.push_back(hash64(bytes.subspan(range.offset, range.size)));
+    }
+  }
+  const std::size_t end = bytes.size() - footer.size();
+  const std::size_t added = hashes.size() * sizeof hashes[0];
+  must(file->Resize(static_cast<std::int64_t>(bytes.size() + added), false));
+  std::memcpy(file->mutable_data() + end, hashes.data(), added);
+  std::ranges::copy(footer, file->mutable_data() + end + added);
+  return file;
 }
 
 StoredFile put_parquet(Repository& repository, const arrow::Buffer& encoded) {
   const ByteView bytes = encoded.span_as<std::uint8_t>();
   StoredFile file = repository.put_data(bytes, ".parquet");
-  std::uint32_t length = 0;
-  std::memcpy(&length, bytes.last(kTrailerBytes).data(), sizeof length);
-  file.footer_bytes = length + kTrailerBytes;
+  const auto metadata = parse_footer(bytes);
+  file.footer_bytes = std::ssize(footer_of(bytes)) + std::int64_t{sizeof(std::uint64_t)} *
+                                                         metadata->num_row_groups() *
+                                                         metadata->num_columns();
   file.footer_hash = hash_text(text_of(bytes.last(file.footer_bytes)));
   return file;
 }
@@ -146,8 +190,10 @@ std::shared_ptr<const ParquetFile> ParquetFile::open(const Repository& repositor
       read_range(*opened.source_, {file.bytes - file.footer_bytes, file.footer_bytes}, footer);
     if (hash_text(text_of(footer)) != file.footer_hash)
       throw DataError(opened.source_->name(), "the file is damaged: it does not match its hash");
-    auto length = static_cast<std::uint32_t>(std::ssize(footer) - kTrailerBytes);
-    opened.metadata_ = parquet::FileMetaData::Make(footer.data(), &length);
+    opened.metadata_ = parse_footer(footer);
+    opened.hashes_.resize((footer.size() - footer_of(footer).size()) / sizeof(std::uint64_t));
+    std::memcpy(opened.hashes_.data(), footer.data(),
+                opened.hashes_.size() * sizeof(std::uint64_t));
     const parquet::SchemaDescriptor& schema = *opened.metadata_->schema();
     for (int leaf = 0; leaf < schema.num_columns(); ++leaf)
       opened.columns_[schema.GetColumnRoot(leaf)->name()].push_back(leaf);
@@ -201,9 +247,7 @@ Rows ParquetFile::read(int group, const ColumnNames& columns, bool coded) const 
     for (const int leaf : own) {
       const auto chunk = described->ColumnChunk(leaf);
       leaves.push_back(leaf);
-      ranges.push_back({chunk->has_dictionary_page() ? chunk->dictionary_page_offset()
-                                                     : chunk->data_page_offset(),
-                        chunk->total_compressed_size()});
+      ranges.push_back(range_of(*chunk));
       const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
       if (coded && column.name() == name && column.logical_type()->is_string())
         properties.set_read_dictionary(leaf, is_all_dictionary(*chunk));
@@ -211,10 +255,14 @@ Rows ParquetFile::read(int group, const ColumnNames& columns, bool coded) const 
   }
   if (leaves.empty()) return Rows(described->num_rows());
 
-  parquet::ReaderProperties checked;
-  checked.set_page_checksum_verification(true);
-  auto file = parquet::ParquetFileReader::Open(std::make_shared<FetchedRanges>(*source_, ranges),
-                                               checked, metadata_);
+  const auto fetched = std::make_shared<FetchedRanges>(*source_, ranges);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    if (hash64(fetched->at(ranges[i].offset)) !=
+        hashes_.at(group * metadata_->num_columns() + leaves[i]))
+      throw DataError(source_->name(), "the file is damaged: it does not match its hash");
+  }
+  auto file =
+      parquet::ParquetFileReader::Open(fetched, parquet::default_reader_properties(), metadata_);
   const auto table = must(parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
                                                            std::move(file), properties))
                          ->ReadRowGroup(group, leaves);

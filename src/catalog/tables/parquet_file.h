@@ -42,6 +42,8 @@ class ParquetFile {
  private:
   std::shared_ptr<const Source> source_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
+  /// Of each column chunk, by row group and then by leaf.
+  std::vector<std::uint64_t> hashes_;
   /// The leaves of each column.
   std::map<std::string, std::vector<int>> columns_;
 };

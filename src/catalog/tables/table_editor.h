@@ -5,7 +5,7 @@
 namespace frameloom::catalog {
 
 /// The most rows in a file, and so the most that a change to one row writes again.
-inline constexpr std::int64_t kRowsPerFile = 1 << 18;
+inline constexpr std::int64_t kRowsPerFile = 1 << 17;
 
 /// Changes one table of a draft. Each call writes its files and points the dataset at the result.
 class TableEditor {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/process.h"
+#include "base/sorting.h"
 #include "catalog/tables/collections.h"
 
 namespace frameloom::catalog {
@@ -98,7 +99,13 @@ Rows summarize_tracks(const Rows& objects) {
   for (std::int32_t row = 0; row < objects.size(); ++row) {
     if (tracks->IsValid(row)) entries.push_back({media[row], ids[row], labels[row], row});
   }
-  if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
+  // Files tend to hold one source after another, each of which is quick to sort.
+  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+    last = std::find_if(first, entries.end(),
+                        [&](const Entry& entry) { return entry.media != first->media; });
+    std::sort(first, last);
+  }
+  sort_stretches(entries, [](const Entry& entry) -> const Entry& { return entry; });
 
   Positions firsts;
   std::vector<std::int32_t> first_frames;
@@ -141,13 +148,14 @@ Tracks::Tracks(const Dataset& dataset) {
   const auto key = [&](std::int32_t row) { return std::pair(media[row], ids[row]); };
   std::vector<std::int32_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
-  if (!std::ranges::is_sorted(order, {}, key)) std::ranges::stable_sort(order, {}, key);
+  sort_stretches(order, key);
 
   Positions first_rows, label_rows, stated_rows;
   std::vector<std::int32_t> first_frames, last_frames;
   std::vector<std::int64_t> boxes;
   Flags has_objects;
   for (auto* list : {&first_rows, &label_rows, &stated_rows, &boxes}) list->reserve(all.size());
+  first_frames.reserve(all.size()), last_frames.reserve(all.size());
   std::vector<std::int64_t> votes(labels.empty() ? 0 : std::ranges::max(labels) + 1);
   for (auto begin = order.begin(), end = begin; begin != order.end(); begin = end) {
     end =
@@ -175,14 +183,22 @@ Tracks::Tracks(const Dataset& dataset) {
     has_objects.push_back(frames.last >= 0 ? 1 : 0);
     boxes.push_back(box_count);
   }
-  rows_ = all.select({"media_id", "track_id", "revision"}).take(first_rows);
-  rows_.set("label", take(all["label"], label_rows))
-      .set("first_frame", array_of(std::move(first_frames), has_objects))
+  std::vector<std::tuple<std::string, Array, const Positions*>> columns{
+      {"label", all["label"], &label_rows}};
+  for (const auto& [name, array] : stated.columns()) {
+    const bool is_key = name == "media_id" || name == "track_id" || name == "revision";
+    if (name != "label")
+      columns.emplace_back(name, is_key ? all[name] : array, is_key ? &first_rows : &stated_rows);
+  }
+  parallel_for(columns.size(), [&](std::size_t i) {
+    auto& [name, array, positions] = columns[i];
+    array = take(array, *positions);
+  });
+  rows_ = Rows(std::ssize(first_rows));
+  for (const auto& [name, array, positions] : columns) rows_.set(name, array);
+  rows_.set("first_frame", array_of(std::move(first_frames), has_objects))
       .set("last_frame", array_of(std::move(last_frames), has_objects))
       .set("boxes", array_of(std::move(boxes)));
-  for (const auto& [name, array] : stated.columns()) {
-    if (!rows_.find(name)) rows_.set(name, take(array, stated_rows));
-  }
 
   ids_ = rows_.view<std::int64_t>("track_id");
   const auto owners = rows_.view<std::int32_t>("media_id");

@@ -25,8 +25,15 @@ class Tracks {
   /// The track's row, or -1.
   std::int64_t find(std::int32_t media, std::int64_t track) const {
     if (media + 1 >= std::ssize(first_of_media_)) return -1;
+    const auto first = ids_.begin() + first_of_media_[media];
     const auto last = ids_.begin() + first_of_media_[media + 1];
-    const auto found = std::lower_bound(ids_.begin() + first_of_media_[media], last, track);
+    if (first == last) return -1;
+    // Most sources number their tracks without gaps.
+    const std::uint64_t guess = static_cast<std::uint64_t>(track) - *first;
+    const bool right = guess < static_cast<std::uint64_t>(last - first) &&
+                       first[static_cast<std::int64_t>(guess)] == track;
+    const auto found =
+        right ? first + static_cast<std::int64_t>(guess) : std::lower_bound(first, last, track);
     return found != last && *found == track ? found - ids_.begin() : -1;
   }
   /// The same for rows with media_id and track_id.

@@ -119,9 +119,9 @@ std::optional<FrameFacts> View::frame_facts(const ColumnNames& columns,
   return FrameFacts(media_, {"objects", "labelled"}, media);
 }
 
-void View::scan(const MediaSet& media, const std::optional<Expression>& condition,
-                const ColumnNames& columns, const std::function<void(std::size_t)>& prepare,
-                const Visit& visit) const {
+void View::scan_pieces(const MediaSet& media, const std::optional<Expression>& condition,
+                       const ColumnNames& columns, const std::function<void(std::size_t)>& prepare,
+                       const std::function<void(std::size_t, const Found&)>& visit) const {
   ColumnNames tested = condition ? columns_of(*condition, collection_.name) : ColumnNames();
   const bool joins = condition && !columns_of(*condition, "media").empty();
   const bool narrowed = !media.is_all() && collection_.has("media_id");
@@ -150,7 +150,10 @@ void View::scan(const MediaSet& media, const std::optional<Expression>& conditio
                          : other_positions({}, piece.part.rows);
     if (narrowed) {
       const auto ids = stored.view<std::int32_t>("media_id");
-      std::erase_if(kept, [&](std::int64_t row) { return !media.contains(ids[row]); });
+      std::size_t count = 0;
+      for (const std::int64_t row : kept)
+        kept[count] = row, count += media.contains(ids[row]) ? 1 : 0;
+      kept.resize(count);
     }
     if (kept.empty()) return;
     // The other columns are read only where some row is wanted.
@@ -160,9 +163,12 @@ void View::scan(const MediaSet& media, const std::optional<Expression>& conditio
     const Rows rest = read_stored(piece, missing);
     for (const auto& [name, array] : rest.columns()) stored.set(name, array);
     stored = stored.select(needed);
-    if (std::ssize(kept) < stored.size()) stored = stored.take(kept);
-    for (std::int64_t& row : kept) row += piece.part.first_row;
-    visit(i, derive(std::move(stored), columns, piece.table, frames), kept);
+    Found found{stored, std::move(kept), piece.part.first_row};
+    found.rows = [&] {
+      return derive(std::ssize(found.kept) < stored.size() ? stored.take(found.kept) : stored,
+                    columns, piece.table, frames);
+    };
+    visit(i, found);
   });
 }
 

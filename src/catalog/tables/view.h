@@ -29,24 +29,26 @@ class View {
   Positions rows_in(std::size_t table, const Positions& positions) const;
   std::int64_t size() const { return tracks_ ? tracks_->size() : first_rows_.back(); }
 
-  /// Calls `visit` side by side for each piece that may hold rows of these media that meet the
-  /// condition, with `columns` of the rows that do and their positions in the collection. Text may
-  /// come as a dictionary. The condition may also name columns of the media.
-  using Visit =
-      std::function<void(std::size_t piece, const Rows& rows, const Positions& positions)>;
-  void scan(const MediaSet& media, const std::optional<Expression>& condition,
-            const ColumnNames& columns, const std::function<void(std::size_t pieces)>& prepare,
-            const Visit& visit) const;
-  /// The same, with the results of `visit` in the pieces' order.
-  template <class T, class Map>
-  std::vector<T> map(const MediaSet& media, const std::optional<Expression>& condition,
-                     const ColumnNames& columns, const Map& visit) const {
+  /// The rows of one piece that a scan has found.
+  struct Found {
+    /// The stored ones among the wanted columns, for all of the piece's rows.
+    Rows stored;
+    Positions kept;
+    std::int64_t first_row = 0;
+    /// The wanted columns of the kept rows. Text may come as a dictionary.
+    std::function<Rows()> rows;
+  };
+
+  /// Calls `visit` side by side for each piece with rows of these media that meet the condition,
+  /// which may also name columns of the media. Returns its results in order, with T() for some
+  /// pieces that had none.
+  template <class T, class Visit>
+  std::vector<T> scan(const MediaSet& media, const std::optional<Expression>& condition,
+                      const ColumnNames& columns, const Visit& visit) const {
     std::vector<T> results;
-    scan(
+    scan_pieces(
         media, condition, columns, [&](std::size_t pieces) { results.resize(pieces); },
-        [&](std::size_t piece, const Rows& rows, const Positions& positions) {
-          results[piece] = visit(rows, positions);
-        });
+        [&](std::size_t piece, const Found& found) { results[piece] = visit(found); });
     return results;
   }
 
@@ -59,6 +61,10 @@ class View {
   Rows empty(const ColumnNames& columns) const;
 
  private:
+  void scan_pieces(const MediaSet& media, const std::optional<Expression>& condition,
+                   const ColumnNames& columns,
+                   const std::function<void(std::size_t pieces)>& prepare,
+                   const std::function<void(std::size_t piece, const Found&)>& visit) const;
   std::vector<Piece> pieces(const MediaSet& media) const;
   ColumnNames stored_columns_for(const ColumnNames& columns) const;
   Rows read_stored(const Piece& piece, const ColumnNames& columns) const;

@@ -1,4 +1,5 @@
 // The values that come with items.
+#include "base/process.h"
 #include "catalog/expression/evaluate.h"
 #include "catalog/match/column_names.h"
 #include "catalog/tables/view.h"
@@ -41,13 +42,16 @@ class Lookup {
     for (const auto& [name, expression] : columns)
       add_names(collections, collections_in(expression));
     Rows found(places_.size());
-    for (const std::string& collection : collections) {
+    std::vector<Rows> parts(collections.size());
+    parallel_for(parts.size(), [&](std::size_t i) {
       ColumnNames names;
       for (const auto& [name, expression] : columns)
-        add_names(names, columns_of(expression, collection));
-      const Rows own = read(collection, names);
-      for (const std::string& name : names)
-        found.set(column(collection, name).text(), plain(own[name]));
+        add_names(names, columns_of(expression, collections[i]));
+      parts[i] = plain(read(collections[i], names));
+    });
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      for (const auto& [name, array] : parts[i].columns())
+        found.set(column(collections[i], name).text(), array);
     }
     Rows result(places_.size());
     for (const auto& [name, expression] : columns) {

@@ -63,7 +63,21 @@ void keep(Picks& picks, std::span<const std::uint64_t> positions) {
   picks.all = std::move(kept);
 }
 
-void order(const Context& context, const Order& by, Picks& picks) {
+/// The rows that may be among the first `count`, judging by the first key alone.
+Positions front_runners(const Array& key, bool descending, std::int64_t count) {
+  const std::int64_t known = key->length() - key->null_count();
+  if (count == 0 || count > known / 4) return {};
+  const arrow::compute::PartitionNthOptions nth(descending ? known - count : count - 1);
+  const auto pivot =
+      values<std::uint64_t>(call("partition_nth_indices", {key}, &nth).make_array())[nth.pivot];
+  const auto bar = must(key->GetScalar(static_cast<std::int64_t>(pivot)));
+  const Positions rows =
+      true_positions(*call(descending ? "greater_equal" : "less_equal", {key, bar}).make_array());
+  return std::ssize(rows) < count ? Positions() : rows;  // NaN compares with nothing.
+}
+
+/// Only the first `wanted` need be right.
+void order(const Context& context, const Order& by, std::int64_t wanted, Picks& picks) {
   NamedColumns columns;
   arrow::compute::SortOptions options;
   for (const Expression& column : by.columns) {
@@ -72,8 +86,12 @@ void order(const Context& context, const Order& by, Picks& picks) {
                                    by.descending ? arrow::compute::SortOrder::Descending
                                                  : arrow::compute::SortOrder::Ascending);
   }
-  const auto keys = columns_of_items(context, picks, columns).batch();
-  keep(picks, values<std::uint64_t>(call("sort_indices", {keys}, &options).make_array()));
+  Rows keys = columns_of_items(context, picks, columns);
+  if (const Positions rows = front_runners(keys["0"], by.descending, wanted); !rows.empty()) {
+    keys = keys.take(rows);
+    keep(picks, std::vector<std::uint64_t>(rows.begin(), rows.end()));
+  }
+  keep(picks, values<std::uint64_t>(call("sort_indices", {keys.batch()}, &options).make_array()));
 }
 
 /// `number` makes a split of a part independent of the one that gave the part.
@@ -101,7 +119,9 @@ void apply_stages(const Context& context, std::size_t first, std::size_t end, Pi
   for (std::size_t i = 0, splits = 0; i < end;
        splits += std::holds_alternative<Split>(stages[i++]) ? 1 : 0) {
     if (i < first) continue;
-    if (const auto* by = std::get_if<Order>(&stages[i])) order(context, *by, picks);
+    const auto* next = i + 1 < end ? std::get_if<Limit>(&stages[i + 1]) : nullptr;
+    if (const auto* by = std::get_if<Order>(&stages[i]))
+      order(context, *by, next != nullptr ? next->count : std::ssize(picks.all), picks);
     if (const auto* part = std::get_if<Split>(&stages[i])) split(context, *part, splits, picks);
     if (const auto* limit = std::get_if<Limit>(&stages[i]))
       picks.all.resize(std::min(limit->count, std::ssize(picks.all)));
