@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "kernels/sampler.h"
 #include "transform/color_pipeline.h"
+#include "transform/fold.h"
 
 namespace frameloom {
 namespace {
@@ -33,16 +34,16 @@ double microseconds(const Case& job) {
     surface.planes[plane] = {next, size.width};
     next += std::ptrdiff_t{size.width} * size.height;
   }
-  const Mapping mapping = fold(job.transform, job.source, {}, 0, job.name);
+  const Mapping mapping = fold(job.transform, job.source, {}, {}, job.name);
   const auto pass = std::make_shared<const SamplingPass>(
       mapping, surface.format, make_color_pipeline(surface, job.transform, job.dtype, job.name),
       job.dtype, job.layout);
-  Bytes frame(size_of(job.dtype) * 3 * mapping.x.count * mapping.y.count);
+  Bytes frame(size_of(job.dtype) * 3 * mapping.canvas.height * mapping.canvas.width);
   const auto sampler = make_cpu_sampler();
   std::vector<double> times(101);
   for (double& time : times) {
     const auto start = std::chrono::steady_clock::now();
-    sampler->sample(pass, surface, frame.data());
+    sampler->sample(surface, std::array{Sampler::Target{pass, frame.data()}});
     time =
         std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
   }

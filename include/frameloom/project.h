@@ -33,6 +33,8 @@ class Snapshot {
               const TableOptions& options = {}) const;
   /// The Parquet files that hold a collection's stored columns.
   std::vector<std::string> files(const std::string& dataset, const std::string& collection) const;
+  /// Throws DataError if the embeddings under the model's name came from another model.
+  void check_model(const Model& model) const;
   /// Returns the files that it wrote.
   std::vector<std::string> export_annotations(const std::string& dataset, const std::string& path,
                                               const ExportOptions& options = {}) const;
@@ -85,25 +87,29 @@ class Editor {
  protected:
   /// It runs again, on the newer revision, if another writer comes first.
   using Edit = std::function<void(catalog::Draft&)>;
-  virtual Commit apply(const std::string& message, const Edit& edit) = 0;
+  enum class Effect : std::uint8_t { kAdds, kChanges };
+  virtual Commit apply(const std::string& message, Effect effect, const Edit& edit) = 0;
+  /// Whether an edit may run after its call has returned, when its input may have changed.
+  virtual bool defers() const { return false; }
 };
 
-/// Several changes that become one revision at commit(), or none. Not thread-safe.
+/// Several changes that become one revision at commit(), or none. Thread-safe.
 class Transaction final : public Editor {
  public:
   Transaction(std::shared_ptr<catalog::Repository> repository, std::string message);
 
   /// With the changes so far.
   Snapshot latest() const override;
+  /// Throws DataError if it changed rows after reading, and another writer changed those tables.
   Commit commit();
   /// Drops the changes, as destruction does.
-  void abandon() { state_.reset(); }
+  void abandon();
 
  private:
   friend class Project;
   struct State;
-  Commit apply(const std::string& message, const Edit& edit) override;
-  State& state() const;
+  Commit apply(const std::string& message, Effect effect, const Edit& edit) override;
+  bool defers() const override { return true; }
 
   std::shared_ptr<State> state_;
 };
@@ -139,7 +145,7 @@ class Project final : public Editor {
  private:
   explicit Project(std::shared_ptr<catalog::Repository> repository)
       : repository_(std::move(repository)) {}
-  Commit apply(const std::string& message, const Edit& edit) override;
+  Commit apply(const std::string& message, Effect effect, const Edit& edit) override;
 
   std::shared_ptr<catalog::Repository> repository_;
 };

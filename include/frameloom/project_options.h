@@ -65,6 +65,8 @@ struct ExportOptions {
   std::string collection;
   /// Only this source.
   std::string media;
+  /// Only the outputs of this model.
+  std::string model;
 };
 
 struct GcOptions {

@@ -24,6 +24,21 @@ struct CenterCrop {
 struct AspectCrop {
   double ratio = 1;
 };
+/// Keeps `size` pixels at a random place.
+struct RandomCrop {
+  Size size;
+};
+/// Keeps the box of the item's own track or object. What lies outside the picture is filled.
+struct TrackCrop {
+  /// Context on each side, as a share of the box's width or height.
+  double margin = 0;
+  /// Averages the box over this many seconds.
+  double smooth = 0;
+  /// If positive, the box grows to this width over height.
+  double ratio = 0;
+  /// Otherwise one box covers the object in all of the sample's frames.
+  bool follow = true;
+};
 /// Keeps a random box and resizes it. The box's share of the area is drawn evenly from `scale`, and
 /// the logarithm of its width over height from that of `ratio`.
 struct RandomResizedCrop {
@@ -45,8 +60,58 @@ struct Flip {
   double y = 0;
 };
 
-using Step =
-    std::variant<Crop, CenterCrop, AspectCrop, RandomResizedCrop, Resize, ResizeShortSide, Flip>;
+/// Scales the picture to fit `size`, and fills the rest around it.
+struct Letterbox {
+  Size size;
+};
+struct Pad {
+  int left = 0, top = 0, right = 0, bottom = 0;
+};
+/// Quarter turns, counter-clockwise. One of `turns` is drawn.
+struct Rotate90 {
+  std::vector<int> turns{1};
+};
+
+/// The bounds between which a value is drawn, once for each sample.
+using Between = std::array<double, 2>;
+
+/// About the picture's centre, keeping its size. Angles are degrees, counter-clockwise, and
+/// translations are shares of the width and height. A transform has at most one.
+struct Affine {
+  Between degrees{0, 0};
+  Between translate_x{0, 0};
+  Between translate_y{0, 0};
+  Between scale{1, 1};
+  Between shear{0, 0};
+};
+/// Factors in this order, and then a share of a turn for the hue. Contrast is about mid-grey.
+struct ColorJitter {
+  Between brightness{1, 1};
+  Between contrast{1, 1};
+  Between saturation{1, 1};
+  Between hue{0, 0};
+};
+struct Greyscale {
+  double probability = 1;
+};
+
+/// Gives a clip this rate instead of Sampling::fps.
+struct Resample {
+  double fps = 0;
+};
+/// A clip keeps its number of frames, and covers this many times as much of its source.
+struct Speed {
+  Between factor{1, 1};
+};
+struct Reverse {
+  double probability = 1;
+};
+
+using Step = std::variant<Crop, CenterCrop, AspectCrop, RandomCrop, TrackCrop, RandomResizedCrop,
+                          Resize, ResizeShortSide, Letterbox, Pad, Flip, Rotate90, Affine,
+                          ColorJitter, Greyscale, Resample, Speed, Reverse>;
+/// From JSON such as {"op": "resize", "size": [224, 224]}, as a manifest has it.
+Step parse_step(std::string_view json);
 
 /// Both filters are antialiased.
 enum class Interpolation : std::uint8_t { kBilinear, kBicubic };
@@ -73,6 +138,20 @@ struct Transform {
   Range range = Range::kUnspecified;
   /// Returns the coded values of PQ and HLG video instead of tone-mapping them.
   bool keep_hdr = false;
+
+  /// The colour of padding, from 0 to 255.
+  std::array<float, 3> fill{0, 0, 0};
+  /// Boxes and masks are dropped if a smaller share of them is in the result, or none.
+  double min_visibility = 0;
+
+  /// The first step of this kind, or null.
+  template <class Kind>
+  const Kind* find() const {
+    for (const Step& step : steps) {
+      if (const auto* found = std::get_if<Kind>(&step)) return found;
+    }
+    return nullptr;
+  }
 
   /// Throws std::invalid_argument for a step that fits no picture.
   void validate() const;

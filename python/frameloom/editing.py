@@ -212,8 +212,11 @@ class Editor:
             whole(batch, "batch"),
             text(on_error, "on_error"),
         )
+        revision = Revision.from_json(report)
+        if not revision.changes and used_models.get((self.location, own.name)) != own:
+            self._editor.latest().check_model(own.native())
         used_models[self.location, own.name] = own
-        return Revision.from_json(report)
+        return revision
 
     def build_index(self, dataset: str, model: str | None = None) -> Revision:
         """Builds what `search(approximate=True)` follows, for the embeddings that lack it."""

@@ -1,9 +1,9 @@
 """Versioned projects of media and their annotations."""
 
 import contextlib
+import contextvars
 import datetime
 import os
-import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import frameloom._core as _core
 from frameloom.arguments import Duration, Location, seconds, text, whole
 from frameloom.editing import Condition, Editor, Revision
 from frameloom.expressions import col
+from frameloom.models import Model, recorded_model
 from frameloom.query import Query
 from frameloom.record import Record
 from frameloom.tables import to_pyarrow
@@ -28,9 +29,11 @@ class _Pinned(NamedTuple):
     snapshot: "Snapshot"
     dataset: str | None
 
-    @property
-    def project(self) -> str:
-        return self.snapshot.location
+    def embedder(self, given: Model | None, name: str, recipe: str) -> Model:
+        if given is None:
+            return recorded_model(self.snapshot.location, name, recipe)
+        self.snapshot._snapshot.check_model(given.native())
+        return given
 
     def run(self) -> "_core.Query":
         return self.snapshot._snapshot.visual(*([] if self.dataset is None else [self.dataset]))
@@ -99,6 +102,7 @@ class Reader:
         *,
         collection: str | None = None,
         media: Location | None = None,
+        model: str | None = None,
     ) -> list[str]:
         """Writes "coco", "mot" or "parquet", by default as the path shows. Returns the files."""
         written = self._snapshot.export_annotations(
@@ -107,6 +111,7 @@ class Reader:
             text(format or "", "format"),
             text(collection or "", "collection"),
             os.fsencode(media or ""),
+            text(model or "", "model"),
         )
         return list(written)
 
@@ -142,6 +147,7 @@ class Transaction(Editor):
         self._native = transaction
         self.location = location
         self.revision: Revision | None = None
+        self._process: int | None = os.getpid()
 
     @property
     def _editor(self) -> "_core.Editor":
@@ -157,7 +163,9 @@ class Project(Reader, Editor):
                 "Project.create(path) makes a project, and Project.open(path) opens one"
             )
         self._native = project
-        self._thread = threading.local()
+        self._open: contextvars.ContextVar[Transaction | None] = contextvars.ContextVar(
+            "transaction", default=None
+        )
         self.location = project.location()
 
     @classmethod
@@ -177,7 +185,9 @@ class Project(Reader, Editor):
 
     @property
     def _editor(self) -> "_core.Editor":
-        return getattr(self._thread, "transaction", self._native)
+        # A task or a forked child that began in the block may outlive it.
+        block = self._open.get()
+        return block._editor if block and block._process == os.getpid() else self._native
 
     @property
     def _snapshot(self) -> "_core.Snapshot":
@@ -191,13 +201,15 @@ class Project(Reader, Editor):
     def commit(self, message: str = "") -> Iterator[Transaction]:
         """Makes this thread's changes one revision, or none if an exception ends the block."""
         self._require_no_transaction("commit")
-        native = self._thread.transaction = self._native.transaction(text(message, "message"))
+        native = self._native.transaction(text(message, "message"))
         transaction = Transaction(native, self.location)
+        outside = self._open.set(transaction)
         try:
             yield transaction
             transaction.revision = Revision.from_json(native.commit())
         finally:
-            del self._thread.transaction
+            self._open.reset(outside)
+            transaction._process = None
             native.abandon()
 
     def _require_no_transaction(self, call: str) -> None:

@@ -23,7 +23,7 @@ from frameloom.arguments import (
 from frameloom.arrays import Delivery
 from frameloom.expressions import Expression, col
 from frameloom.loader import Explanation, Loader
-from frameloom.models import as_model, recorded_model, to_floats
+from frameloom.models import Model, as_model, to_floats
 from frameloom.sources import Entry, Held, Source, anchored, entry_for, is_source, native
 from frameloom.tables import to_pyarrow
 from frameloom.transforms import Step, TransformOptions, build_transform
@@ -54,8 +54,8 @@ def _lists(values: Any) -> list[Any]:
 class _Origin(Protocol):
     """Where a query starts. It pickles."""
 
-    @property
-    def project(self) -> str: ...
+    def embedder(self, given: Model | None, name: str, recipe: str) -> Model:
+        """The model of the embeddings with this name and recipe, which `given` must be."""
 
     def run(self) -> "_core.Query": ...
 
@@ -73,9 +73,8 @@ class _Scan(NamedTuple):
         entries = [native(anchored(entry, self.folder)) for entry in self.entries]
         return _core.scan(entries, self.sequence, self.fps)
 
-    @property
-    def project(self) -> str:
-        return ""
+    def embedder(self, given: Model | None, name: str, recipe: str) -> Model:
+        raise ValueError("search() is for queries over a project")
 
     def settled(self, query: "_core.Query") -> "_Scan":
         if self.sequence:
@@ -181,7 +180,7 @@ class Query:
         record = self._query.model(given.name if given else model or "")
         is_picture = isinstance(like, os.PathLike | bytes) or hasattr(like, "convert")
         if is_text or is_picture or (len(np.shape(like)) == 3):
-            own = given or recorded_model(self._origin.project, record.name, record.recipe)
+            own = self._origin.embedder(given, record.name, record.recipe)
             like = own.embed_text(like) if is_text else own.embed_picture(like)
         vector = to_floats(like)
         if vector.size not in vector.shape:

@@ -1,6 +1,8 @@
 """Tables to and from other libraries. pyarrow is imported only when it is needed."""
 
 import importlib
+import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,13 +24,19 @@ def to_pyarrow(table: "_core.Table") -> Any:
 def _column(values: Any) -> Any:
     if hasattr(values, "detach"):
         values = values.detach().cpu().numpy()
-    if not isinstance(values, np.ndarray) or values.ndim != 2:
+    if isinstance(values, list) and values and isinstance(values[0], os.PathLike):
+        return [os.fspath(value) for value in values]
+    if not isinstance(values, np.ndarray) or values.ndim < 2:
         return values
-    return _pyarrow().FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    return _pyarrow().FixedSizeListArray.from_arrays(values.ravel(), math.prod(values.shape[1:]))
 
 
 def to_native(table: Any) -> "_core.Table":
     """From anything with Arrow's stream interface, a dict of columns, or a list of rows."""
+    if hasattr(table, "reset_index") and any(table.index.names):
+        table = table.reset_index(
+            [name for name in table.index.names if name and name not in table]
+        )
     if isinstance(table, list) and all(isinstance(row, Mapping) for row in table):
         names = {name: None for row in table for name in row}
         table = {name: [row.get(name) for row in table] for name in names}

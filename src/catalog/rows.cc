@@ -155,6 +155,7 @@ Rows scatter(Rows rows, const Positions& positions, const Rows& values) {
   Positions from = other_positions({}, rows.size());
   for (std::int64_t i = 0; i < std::ssize(positions); ++i) from[positions[i]] = rows.size() + i;
   for (const auto& [name, given] : values.columns()) {
+    if (!rows.find(name) && given->null_count() == given->length()) continue;
     const Array before = rows.find(name) ? rows[name] : nulls(arrow::null(), rows.size());
     const Type type = common_type(name, before->type(), given->type());
     rows.set(name, take(concatenate({cast(before, type), cast(given, type)}), from));

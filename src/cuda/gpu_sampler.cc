@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -42,10 +43,11 @@ class GpuSampler final : public Sampler {
  public:
   explicit GpuSampler(int device) : tables_(device), pixels_(device) {}
 
-  void sample(const std::shared_ptr<const SamplingPass>& pass, const Surface& surface,
-              void* frame) override {
-    if (pass != uploaded_) upload(pass);
-    gpu::launch_sampling(device_pass_, on_gpu(surface), frame, stream());
+  void sample(const Surface& surface, std::span<const Target> targets) override {
+    if (!std::ranges::equal(targets, uploaded_, {}, &Target::pass)) upload(targets);
+    const Surface resident = on_gpu(surface);
+    for (std::size_t i = 0; i < targets.size(); ++i)
+      gpu::launch_sampling(device_passes_[i], resident, targets[i].frame, stream());
     finish();
   }
 
@@ -85,45 +87,54 @@ class GpuSampler final : public Sampler {
     return surface;
   }
 
-  void upload(const std::shared_ptr<const SamplingPass>& shared) {
-    uploaded_ = nullptr;
-    const SamplingPass& pass = *shared;
-    std::size_t bytes = 0;
-    for (const auto* axis : {&pass.x, &pass.y}) {
-      for (const Taps& taps : *axis)
-        bytes += std::span(taps.starts).size_bytes() + std::span(taps.weights).size_bytes();
+  void upload(std::span<const Target> targets) {
+    uploaded_.clear();
+    device_passes_.clear();
+    std::size_t bytes = sizeof(float);
+    for (const Target& target : targets) {
+      for (const auto* axis : {&target.pass->x, &target.pass->y}) {
+        for (const Taps& taps : *axis)
+          bytes += std::span(taps.starts).size_bytes() + std::span(taps.weights).size_bytes();
+      }
     }
     std::uint8_t* staged = tables_.stage(bytes);
     std::size_t used = 0;
     const auto place = [&]<class T>(const std::vector<T>& table) {
       const auto* address = reinterpret_cast<const T*>(tables_.on_gpu() + used);
-      std::memcpy(staged + used, table.data(), table.size() * sizeof(T));
+      std::ranges::copy(table, reinterpret_cast<T*>(staged + used));
       used += table.size() * sizeof(T);
       return address;
     };
     const auto place_taps = [&](const Taps& taps) {
       return gpu::DeviceTaps{place(taps.starts), place(taps.weights), taps.count, taps.width};
     };
-    const std::int64_t pixel = pass.pixel_stride();
-    const std::int64_t row = pixel * pass.mapping.output_size().width;
-    const bool transpose = pass.mapping.transpose;
-    device_pass_ = {{place_taps(pass.x[0]), place_taps(pass.x[1])},
-                    {place_taps(pass.y[0]), place_taps(pass.y[1])},
-                    pass.color,
-                    pass.dtype,
-                    transpose ? row : pixel,
-                    transpose ? pixel : row,
-                    pass.channel_stride()};
+    for (const Target& target : targets) {
+      const SamplingPass& pass = *target.pass;
+      const Mapping& mapping = pass.mapping;
+      device_passes_.push_back({{place_taps(pass.x[0]), place_taps(pass.x[1])},
+                                {place_taps(pass.y[0]), place_taps(pass.y[1])},
+                                pass.warp,
+                                mapping.warp.has_value(),
+                                mapping.transpose,
+                                pass.color,
+                                pass.dtype,
+                                mapping.canvas,
+                                mapping.content,
+                                mapping.left,
+                                mapping.top,
+                                pass.pixel_stride(),
+                                pass.channel_stride()});
+    }
     tables_.send(stream());
-    uploaded_ = shared;
+    for (const Target& target : targets) uploaded_.push_back(target.pass);
   }
 
   std::shared_ptr<void> stream_ = gpu::make_stream();
   std::unique_ptr<gpu::Event> written_ = gpu::make_event();
   Upload tables_;
   Upload pixels_;
-  std::shared_ptr<const SamplingPass> uploaded_;
-  gpu::DevicePass device_pass_;
+  std::vector<std::shared_ptr<const SamplingPass>> uploaded_;
+  std::vector<gpu::DevicePass> device_passes_;
 };
 
 }  // namespace

@@ -85,6 +85,7 @@ class NvdecDecoder final : public Decoder {
       sequence.session->map(picture.surface, sequence.format, sequence.left, sequence.top,
                             sink.stream(),
                             [&](const Surface& surface) { sink.take(picture.pos, surface); });
+      if (answer == PictureSink::Answer::kTakeAndKeep) return;
     }
   }
 

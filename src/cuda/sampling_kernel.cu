@@ -84,6 +84,33 @@ __device__ void store(DType dtype, void* frame, std::int64_t at, float value) {
   }
 }
 
+__device__ void store_pixel(const DevicePass& pass, void* frame, int x, int y,
+                            const float (&rgb)[3]) {
+  const std::int64_t at =
+      (static_cast<std::int64_t>(y) * pass.canvas.width + x) * pass.pixel_stride;
+#pragma unroll
+  for (int c = 0; c < 3; ++c) store(pass.dtype, frame, at + c * pass.channel_stride, rgb[c]);
+}
+
+/// Fills the borders of the output, and makes the rest too if it is warped.
+template <class Sample>
+__global__ void __launch_bounds__(kThreads)
+    fill_or_warp(const __grid_constant__ DevicePass pass, const __grid_constant__ Planes planes,
+                 void* frame) {
+  const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+  const int y = static_cast<int>(blockIdx.y);
+  const int column = x - pass.left;
+  const int row = y - pass.top;
+  const bool inside =
+      column >= 0 && row >= 0 && column < pass.content.width && row < pass.content.height;
+  if (x >= pass.canvas.width || (inside && !pass.warps)) return;
+  float coded[3] = {};
+  float rgb[3] = {pass.color.fill[0], pass.color.fill[1], pass.color.fill[2]};
+  if (inside && pass.warp.sample<Sample>(planes.plane, planes.count, column, row, coded))
+    convert_pixel(pass.color, coded, rgb);
+  store_pixel(pass, frame, x, y, rgb);
+}
+
 /// A block makes kThreads neighbouring outputs along the stored x axis.
 template <class Sample>
 __global__ void __launch_bounds__(kThreads)
@@ -101,10 +128,8 @@ __global__ void __launch_bounds__(kThreads)
   if (x > last) return;
   float rgb[3];
   convert_pixel(pass.color, coded, rgb);
-#pragma unroll
-  for (int c = 0; c < 3; ++c)
-    store(pass.dtype, frame, x * pass.x_stride + y * pass.y_stride + c * pass.channel_stride,
-          rgb[c]);
+  store_pixel(pass, frame, pass.left + (pass.transpose ? y : x),
+              pass.top + (pass.transpose ? x : y), rgb);
 }
 
 template <class Sample>
@@ -122,10 +147,17 @@ dim3 grid_for(int width, int height) { return dim3((width + kThreads - 1) / kThr
 void launch_sampling(const DevicePass& pass, const Surface& surface, void* frame, Stream stream) {
   const Planes planes{{surface.planes[0], surface.planes[1], surface.planes[2]},
                       surface.format.plane_count()};
-  const auto kernel =
-      surface.format.sample_bytes() == 1 ? sample_frame<std::uint8_t> : sample_frame<std::uint16_t>;
-  kernel<<<grid_for(pass.x[0].count, pass.y[0].count), kThreads, 0, native(stream)>>>(pass, planes,
-                                                                                      frame);
+  const bool bytes = surface.format.sample_bytes() == 1;
+  if (pass.warps || pass.content != pass.canvas) {
+    const auto kernel = bytes ? fill_or_warp<std::uint8_t> : fill_or_warp<std::uint16_t>;
+    kernel<<<grid_for(pass.canvas.width, pass.canvas.height), kThreads, 0, native(stream)>>>(
+        pass, planes, frame);
+  }
+  if (pass.x[0].count > 0) {
+    const auto kernel = bytes ? sample_frame<std::uint8_t> : sample_frame<std::uint16_t>;
+    kernel<<<grid_for(pass.x[0].count, pass.y[0].count), kThreads, 0, native(stream)>>>(
+        pass, planes, frame);
+  }
   check(cudaGetLastError(), "launch the sampling kernel");
 }
 

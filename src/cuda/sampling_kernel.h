@@ -4,7 +4,7 @@
 
 #include "base/surface.h"
 #include "frameloom/tensor.h"
-#include "transform/color_math.h"
+#include "transform/warp_math.h"
 
 namespace frameloom::gpu {
 
@@ -21,11 +21,18 @@ struct DevicePass {
   /// For luma and for chroma.
   DeviceTaps x[2];
   DeviceTaps y[2];
+  WarpPass warp;
+  bool warps = false;
+  bool transpose = false;
   ColorPipeline color;
   DType dtype = DType::kUint8;
-  /// Output elements between neighbours along the stored x and y axes, and between channels.
-  std::int64_t x_stride = 0;
-  std::int64_t y_stride = 0;
+  /// As in Mapping.
+  Size canvas;
+  Size content;
+  int left = 0;
+  int top = 0;
+  /// Output elements between neighbouring pixels, and between channels.
+  std::int64_t pixel_stride = 0;
   std::int64_t channel_stride = 0;
 };
 

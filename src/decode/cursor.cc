@@ -1,6 +1,7 @@
 #include "decode/cursor.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace frameloom {
 namespace {
@@ -24,7 +25,8 @@ Cursor::Cursor(std::shared_ptr<const VideoIndex> index, std::shared_ptr<const So
       inspector_(index_->codec, index_->nal_length_size) {}
 
 bool Cursor::can_continue(const Run& run) const {
-  return run.index == index_ && run.earliest > passed_ && run.first >= entry_ && run.first <= next_;
+  return run.index == index_ && run.earliest >= passed_ && run.first >= entry_ &&
+         run.first <= next_;
 }
 
 ByteView Cursor::fetch(DecodePos pos) {
@@ -114,11 +116,16 @@ PictureSink::Answer Cursor::offer(DecodePos pos) {
     return Answer::kDiscard;
   }
   if (stay_open_ && undelivered_ == 0) return Answer::kLater;
-  if (packet.time <= last_offered_) {
+  if (std::exchange(kept_, std::nullopt) != pos && packet.time <= last_offered_) {
     throw DecodeFailure("its pictures come out in another order than its timestamps give");
   }
   last_offered_ = packet.time;
-  return run_->wanted_at(pos).empty() ? Answer::kDiscard : Answer::kTake;
+  const std::size_t places = run_->wanted_at(pos).size();
+  if (places == 0) return Answer::kDiscard;
+  if (!stay_open_ || places < undelivered_) return Answer::kTake;
+  // The next batch may begin with more objects of this frame.
+  kept_ = pos;
+  return Answer::kTakeAndKeep;
 }
 
 void Cursor::take(DecodePos pos, const Surface& surface) {

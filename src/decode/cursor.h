@@ -67,6 +67,7 @@ class Cursor final : private PictureSink {
   /// Pictures up to here have been shown or given up.
   std::optional<Ticks> passed_;
   std::optional<Ticks> last_offered_;
+  std::optional<DecodePos> kept_;
   bool drained_ = false;
   bool dropped_previous_ = false;
 

@@ -36,10 +36,10 @@ struct CodedUnit {
 /// Is offered a decoder's pictures in presentation order.
 class PictureSink {
  public:
-  enum class Answer : std::uint8_t { kTake, kDiscard, kLater };
+  enum class Answer : std::uint8_t { kTake, kDiscard, kLater, kTakeAndKeep };
 
   virtual ~PictureSink() = default;
-  /// After kLater the decoder holds this picture and all that follow it.
+  /// After kLater or kTakeAndKeep the decoder holds this picture and all that follow it.
   virtual Answer offer(DecodePos pos) = 0;
   /// The surface lasts for the call. Its content is ready in the order of stream().
   virtual void take(DecodePos pos, const Surface& surface) = 0;

@@ -112,13 +112,14 @@ class SoftwareDecoder final : public Decoder {
       const DecodePos pos{static_cast<std::int32_t>(frame.pts)};
       const PictureSink::Answer answer = sink.offer(pos);
       if (answer == PictureSink::Answer::kLater) return;
-      if (answer == PictureSink::Answer::kTake) {
+      if (answer != PictureSink::Answer::kDiscard) {
         Surface surface = session_->viewer.view(frame);
         surface.format = index_.resolve(surface.format);
         // Contexts keep colour tags that a later sequence leaves out.
         format_changed_ |= surface.format != index_.format;
         sink.take(pos, surface);
       }
+      if (answer == PictureSink::Answer::kTakeAndKeep) return;
       ready_.pop_front();
     }
   }

@@ -4,11 +4,19 @@
 
 #include <cstring>
 
+#include "base/cancel.h"
 #include "base/input_limits.h"
 #include "base/require.h"
 #include "transform/color_pipeline.h"
 
 namespace frameloom {
+
+namespace {
+
+/// Bounds the memory of their filters, and the time until a cancellation is seen.
+constexpr std::size_t kMostTargetsAtOnce = 32;
+
+}  // namespace
 
 DType pixel_type(const Transform& transform, const Output& output) {
   transform.validate();
@@ -22,7 +30,7 @@ DType pixel_type(const Transform& transform, const Output& output) {
 
 Size frame_size(const Request& request, const PictureFormat& format, const Transform& transform) {
   const VideoIndex& index = *request.index;
-  return fold(transform, format.size, index.orientation, request.draws, index.name()).output_size();
+  return fold(transform, format.size, index.orientation, request.choices(0), index.name()).canvas;
 }
 
 TensorSpec pixel_spec(std::vector<std::int64_t> shape, Size size, const Transform& transform,
@@ -66,8 +74,9 @@ void* Destination::address(const Request& request, const Wanted& place) const {
 Mapping Destination::mapping(const Request& request, const Wanted& place,
                              const PictureFormat& format, Orientation orientation) const {
   const VideoIndex& index = *request.index;
-  const Mapping mapping = fold(transform_, format.size, orientation, request.draws, index.name());
-  const Size size = mapping.output_size();
+  const Mapping mapping =
+      fold(transform_, format.size, orientation, request.choices(place.frame), index.name());
+  const Size size = mapping.canvas;
   if (size == frame_) return mapping;
   PictureFormat as_the_track_stores_it = format;
   as_the_track_stores_it.size = index.orientation.apply(orientation.apply(format.size));
@@ -79,25 +88,31 @@ Mapping Destination::mapping(const Request& request, const Wanted& place,
                          as_the_track_stores_it);
 }
 
-void Destination::write(Lane& lane, const Request& request, const Wanted& place,
-                        const Surface& surface, const Mapping& mapping) const {
-  const ColorPipeline color =
-      make_color_pipeline(surface, transform_, dtype_, request.index->name());
-  lane.sampler().sample(lane.pass(mapping, surface.format, color, dtype_, layout_), surface,
-                        address(request, place));
-}
-
-void Destination::write(Lane& lane, const Request& request, const Wanted& place,
-                        const Surface& surface) const {
-  const VideoIndex& index = *request.index;
-  if (!planes_)
-    return write(lane, request, place, surface,
-                 mapping(request, place, surface.format, index.orientation));
-  if (surface.format != *planes_) {
+void Destination::write(Lane& lane, std::span<const Request> requests,
+                        std::span<const Wanted> places, const Surface& surface,
+                        std::span<const Mapping> mappings) const {
+  const VideoIndex& index = *requests[places.front().sample].index;
+  if (planes_ && surface.format != *planes_)
     throw UnexpectedFormat(index.name(), "its size or pixel format changes among these frames",
                            surface.format);
+  std::vector<Sampler::Target> targets;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    Cancel::check_current();
+    const Request& request = requests[places[i].sample];
+    if (planes_) {
+      lane.sampler().copy_planes(surface, address(request, places[i]));
+      continue;
+    }
+    const Mapping own = mappings.empty()
+                            ? mapping(request, places[i], surface.format, index.orientation)
+                            : mappings[i];
+    const ColorPipeline color =
+        make_color_pipeline(surface, transform_, dtype_, index.name(), own.adjust);
+    targets.push_back(
+        {lane.pass(own, surface.format, color, dtype_, layout_), address(request, places[i])});
+    if (targets.size() == kMostTargetsAtOnce || i + 1 == places.size())
+      lane.sampler().sample(surface, std::exchange(targets, {}));
   }
-  lane.sampler().copy_planes(surface, address(request, place));
 }
 
 void Destination::compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const {

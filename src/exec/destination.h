@@ -49,10 +49,10 @@ class Destination {
   /// How a picture fills its place. Throws UnexpectedFormat if it would not fit.
   Mapping mapping(const Request& request, const Wanted& place, const PictureFormat& format,
                   Orientation orientation) const;
-  void write(Lane& lane, const Request& request, const Wanted& place, const Surface& surface,
-             const Mapping& mapping) const;
-  /// For a whole picture with its track's orientation.
-  void write(Lane& lane, const Request& request, const Wanted& place, const Surface& surface) const;
+  /// Writes a picture to places of these requests, each with its mapping. Without mappings, it is a
+  /// whole picture with its track's orientation.
+  void write(Lane& lane, std::span<const Request> requests, std::span<const Wanted> places,
+             const Surface& surface, std::span<const Mapping> mappings = {}) const;
   /// Closes the gaps that the samples not in `kept` leave. No lane may be writing.
   void compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const;
 

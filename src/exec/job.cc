@@ -36,10 +36,7 @@ struct Job::Worker {
     destination.admit(*lane);
     delivery.stream = lane->sampler().stream();
     delivery.write = [this, &job](std::span<const Wanted> places, const Surface& surface) {
-      for (const Wanted& place : places) {
-        cancel.check();
-        job.destination_.write(*lane, job.requests_[place.sample], place, surface);
-      }
+      job.destination_.write(*lane, job.requests_, places, surface);
     };
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "decode/decoder.h"
 #include "decode/still.h"
@@ -24,6 +25,7 @@ struct Still {
 };
 
 int jpeg_shift(const Mapping& mapping) {
+  if (mapping.is_blank()) return kLargestJpegShift;
   const double step = std::min(std::abs(mapping.x.span) / mapping.x.count,
                                std::abs(mapping.y.span) / mapping.y.count);
   int shift = 0;
@@ -104,19 +106,23 @@ class StillWriter {
     return reason.empty();
   }
 
-  void write(const Still& still, std::size_t i, const Surface& surface, const Region& region) {
-    const Wanted& place = still.run->wanted[i];
-    const Request& request = context_.requests[place.sample];
-    if (still.mappings.empty())
-      return context_.destination.write(context_.lane, request, place, surface);
-    Mapping mapping = still.mappings[i];
-    mapping.x = within(mapping.x, region.shift, region.left, region.size.width);
-    mapping.y = within(mapping.y, region.shift, region.top, region.size.height);
-    context_.destination.write(context_.lane, request, place, surface, mapping);
+  void write(const Still& still, const std::vector<std::size_t>& some, const Surface& surface,
+             const Region& region) {
+    std::vector<Wanted> places;
+    std::vector<Mapping> mappings;
+    for (const std::size_t i : some) {
+      places.push_back(still.run->wanted[i]);
+      if (!still.mappings.empty())
+        mappings.push_back(
+            within(still.mappings[i], region.shift, region.left, region.top, region.size));
+    }
+    context_.destination.write(context_.lane, context_.requests, places, surface, mappings);
   }
 
   void write_everywhere(const Still& still, const Surface& surface, const Region& region) {
-    for (std::size_t i = 0; i < still.run->wanted.size(); ++i) write(still, i, surface, region);
+    std::vector<std::size_t> all(still.run->wanted.size());
+    std::iota(all.begin(), all.end(), 0);
+    write(still, all, surface, region);
   }
 
   bool try_engines(std::span<const Still> stills) {
@@ -157,7 +163,7 @@ class StillWriter {
       decode_jpeg(still.file, still.header.format.size,
                   region_for(still, group.first, group.second),
                   [&](const Surface& surface, const Region& region) {
-                    for (const std::size_t i : group.second) write(still, i, surface, region);
+                    write(still, group.second, surface, region);
                   });
     }
   }
@@ -166,7 +172,9 @@ class StillWriter {
     Extent across{INT32_MAX, 0};
     Extent down{INT32_MAX, 0};
     const auto cover = [&](Extent& all, const AxisMap& axis, Interpolation interpolation) {
-      const Extent own = pixels_read(within(axis, shift, 0, INT32_MAX), interpolation);
+      const Extent own = axis.count == 0
+                             ? Extent{0, 1}
+                             : pixels_read(within(axis, shift, 0, INT32_MAX), interpolation);
       all = {std::min(all.begin, own.begin), std::max(all.end, own.end)};
     };
     for (const std::size_t i : places) {

@@ -129,8 +129,10 @@ class CocoReader {
     }
     const Rows labels = all("labels", {"label", "category_id"});
     for (std::int64_t row = 0; row < labels.size(); ++row) {
-      if (labels["category_id"]->IsValid(row))
-        names_[labels.view<std::int64_t>("category_id")[row]] = display_at(*labels["label"], row);
+      if (labels["category_id"]->IsNull(row)) continue;
+      const std::int64_t id = labels.view<std::int64_t>("category_id")[row];
+      if (!names_.try_emplace(id, display_at(*labels["label"], row)).second)
+        shared_categories_.insert(id);
     }
   }
 
@@ -310,6 +312,8 @@ class CocoReader {
         set_value(objects_, of_a_track ? "track_id" : "id", value, false);
       } else if (key == "category_id") {
         const auto name = names_.find(as_key(value, "category_id"));
+        if (name != names_.end() && shared_categories_.contains(name->first))
+          refuse_value(key, value, "the id of only one of the dataset's labels");
         objects_.set("label",
                      std::string_view(name != names_.end() ? name->second : text_of_id(value)));
         set_value(objects_, key, value, false);
@@ -317,6 +321,9 @@ class CocoReader {
         any |= read_keypoints(value);
       } else if (key == "caption") {
         objects_.set("text", as_text(value, key)), any = true;
+      } else if ((key == "start" || key == "end") && value.is_number() &&
+                 field(annotation, "caption")) {
+        objects_.set(key, as_number(value, key));
       } else if (key == "track_id" || (key == "instance_id" && !has_track)) {
         set_track(value), has_track = true;
       } else if (key == "attributes" && value.is_object()) {
@@ -385,6 +392,7 @@ class CocoReader {
   Records labels_;
   std::unordered_map<std::int64_t, std::string> names_;
   std::unordered_set<std::string> seen_names_;
+  std::unordered_set<std::int64_t> shared_categories_;
   std::vector<std::string> point_names_;
   std::vector<std::int64_t> joints_;
   std::vector<std::int32_t> point_name_ends_{0}, bone_ends_{0}, skeleton_ends_{0};

@@ -156,8 +156,14 @@ class CvatReader {
     line_ = line_at(task_.offset_debug());
     if (step < 1 || *first < 0 || *last > kMaxPackets)
       throw std::invalid_argument("its range of frames is not sound");
-    for (auto frame = whole_number(*first, "start_frame");
-         frame <= whole_number(*last, "stop_frame"); frame += whole_number(step, "step")) {
+    // One frame past the end is enough to be refused for.
+    const std::int32_t id = MediaNames(file_.media, {})
+                                .find(file_.options.media.empty() ? video_ : file_.options.media)
+                                .id;
+    const double end =
+        std::min(*last, id < 0 ? *first : MediaFacts(file_.media).frames(id) + step - 1);
+    for (auto frame = whole_number(*first, "start_frame"); frame <= whole_number(end, "stop_frame");
+         frame += whole_number(step, "step")) {
       begin(frames_, task_, {});
       frames_.set("frame", frame), frames_.set("labelled", true);
     }

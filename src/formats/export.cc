@@ -35,14 +35,22 @@ void replace_file(Export& job, const std::string& path,
   job.written.push_back(path);
 }
 
+Table table_of(const Export& job, const Collection& collection) {
+  std::optional<Expression> where = collection.has("media_id") ? job.sources : std::nullopt;
+  if (!job.model.empty() && collection.has("model")) {
+    const Expression own = column(collection.name, "model") == job.model;
+    where = where ? *where && own : own;
+  }
+  return read_table(job.media, collection.name, {}, where);
+}
+
 void write_tables(Export& job, const std::string& path) {
   const bool one_file = extension_of(path) == ".parquet";
   require(!one_file || !job.collection.empty(),
           "one Parquet file needs collection=; a folder takes all");
   for (const Collection& collection : collections()) {
     if (!job.collection.empty() && collection.name != job.collection) continue;
-    const Table table = read_table(job.media, collection.name, {},
-                                   collection.has("media_id") ? job.sources : std::nullopt);
+    const Table table = table_of(job, collection);
     if (table->num_rows() == 0 && job.collection.empty()) continue;
     replace_file(job, one_file ? path : fmt::format("{}/{}.parquet", path, collection.name),
                  [&](const std::string& draft) { write_parquet(table, draft); });
@@ -53,8 +61,13 @@ void write_tables(Export& job, const std::string& path) {
 
 Rows Export::rows(const std::string& name) const {
   const Collection& own = collection_named(name);
-  const Table table = read_table(media, name, {}, own.has("media_id") ? sources : std::nullopt);
-  const Rows all = concatenate(to_rows(table, std::max<std::int64_t>(1, table->num_rows())));
+  const Table table = table_of(*this, own);
+  Rows all = concatenate(to_rows(table, std::max<std::int64_t>(1, table->num_rows())));
+  if (holds_objects(name) && all["label"]->null_count() > 0) {
+    const auto tracks = Tracks::of(media.dataset());
+    const Array labels = take(plain(tracks->rows()["label"]), tracks->find(all));
+    all.set("label", coalesce(cast(all["label"], arrow::utf8()), cast(labels, arrow::utf8())));
+  }
   if (!own.has("frame")) return all;
   const auto ids = all.view<std::int32_t>("media_id");
   const auto frames = all.view<std::int32_t>("frame");
@@ -87,7 +100,12 @@ std::vector<std::string> export_labels(const Media& media, const std::string& pa
                                   names.why_not(options.media));
     job.sources = column("media", "media_id") == std::int64_t{id};
   }
+  job.model = options.model;
+  if (!job.model.empty() && job.collection.empty()) job.collection = "outputs";
   const std::string extension = extension_of(path);
+  require(!options.format.empty() || has_name({"", ".json", ".txt", ".parquet"}, extension) ||
+              is_folder(path),
+          "an export is a .json, .txt or .parquet file, or a folder; format= names its format");
   const std::string format = !options.format.empty() ? options.format
                              : extension == ".json"  ? "coco"
                              : extension == ".txt"   ? "mot"

@@ -20,6 +20,7 @@ struct Export {
   /// Empty, or the one collection that was asked for.
   std::string collection;
   std::optional<Expression> sources;
+  std::string model{};
   std::vector<std::string> written{};
 };
 

@@ -29,14 +29,23 @@ void add_user_columns(Json& record, const Rows& rows, std::int64_t row,
   }
 }
 
-/// Given numbers if they are all there and distinct, and else new ones from 1.
+/// The given numbers, with new ones for those that are missing or repeat.
 std::vector<std::int64_t> distinct_ids(const Array& given, std::int64_t count) {
-  if (given && given->null_count() == 0 && given->type_id() == arrow::Type::INT64) {
-    std::vector<std::int64_t> ids(values<std::int64_t>(given).begin(),
-                                  values<std::int64_t>(given).end());
-    if (std::ssize(std::set(ids.begin(), ids.end())) == count) return ids;
+  const Array known =
+      given && given->type_id() == arrow::Type::INT64 ? given : nulls(arrow::int64(), count);
+  std::vector<std::int64_t> ids(count);
+  std::set<std::int64_t> used;
+  Positions open;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (known->IsNull(i) || !used.insert(ids[i] = values<std::int64_t>(known)[i]).second)
+      open.push_back(i);
   }
-  return other_positions({0}, count + 1);
+  for (std::int64_t next = used.empty() ? 1 : std::min<std::int64_t>(*used.rbegin(), 1LL << 53) + 1;
+       const std::int64_t i : open) {
+    while (used.contains(next)) ++next;
+    ids[i] = next++;
+  }
+  return ids;
 }
 
 class CocoWriter {
@@ -173,8 +182,10 @@ class CocoWriter {
     if (!xy.is_null())
       record["num_keypoints"] =
           std::ranges::count_if(visible, [](const Json& flag) { return flag != 0; });
-    if (job_.collection == "captions")
-      record["caption"] = value("text").is_null() ? Json("") : value("text");
+    if (job_.collection != "captions") return;
+    record["caption"] = value("text").is_null() ? Json("") : value("text");
+    if (facts_.frames(rows.view<std::int32_t>("media_id")[row]) > 1)
+      record["start"] = value("start"), record["end"] = value("end");
   }
 
   /// The evaluation of pycocotools needs these.

@@ -5,6 +5,7 @@
 #include "base/require.h"
 #include "catalog/ingest/media_names.h"
 #include "formats/export.h"
+#include "formats/formats.h"
 #include "formats/text.h"
 
 namespace frameloom::formats {
@@ -92,12 +93,16 @@ void write_mot(Export& job, const std::string& path) {
           "MOT holds boxes or outputs");
   Rows boxes = job.rows(job.collection.empty() ? "boxes" : job.collection);
   boxes = boxes.take(true_positions(*call("is_valid", {boxes["x1"]}).make_array()));
+  if (boxes.find("model") && !boxes.empty()) {
+    const auto models = hash_rows(boxes, {"model"});
+    require(std::ranges::count(models, models.front()) == boxes.size(),
+            "one MOT file holds one model's boxes; model= names it");
+  }
   const MotWriter writer(boxes);
   const auto ids = boxes.view<std::int32_t>("media_id");
   const auto write = [&](const std::string& file, std::int64_t first, std::int64_t end) {
     job.write(file, writer.lines(first, end));
-    if (!writer.class_names().empty())
-      job.write(parent_of(file) + "/labels.txt", writer.class_names());
+    if (!writer.class_names().empty()) job.write(mot_class_file(file), writer.class_names());
   };
   if (extension_of(path) == ".txt") {
     require(ids.empty() || ids.front() == ids.back(),

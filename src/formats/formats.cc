@@ -7,6 +7,7 @@
 #include "catalog/tables/collections.h"
 #include "formats/text.h"
 #include "frameloom/error.h"
+#include "io/glob.h"
 #include "io/read.h"
 
 namespace frameloom::formats {
@@ -60,7 +61,13 @@ Reader reader_for_lines(const LabelFile& file) {
     try {
       parse_numbers(line, values);
     } catch (const std::invalid_argument&) {
-      return read_csv;
+      const auto is_ours = [](std::string_view name) {
+        return has_name({"media", "media_id", "frame", "start"}, usual_name(name));
+      };
+      if (extension_of(file.location) == ".csv" ||
+          std::ranges::any_of(fields_of(line, ",;|\t\""), is_ours))
+        return read_csv;
+      continue;
     }
     if (values.empty()) continue;
     const bool shares = std::all_of(values.begin() + 1, values.end(),
@@ -68,7 +75,7 @@ Reader reader_for_lines(const LabelFile& file) {
     if (!shares && values.size() >= 6) return read_mot;
     return shares && values.size() >= 5 ? read_yolo : read_csv;
   }
-  file.fail("it is empty, which shows no format; format= names one");
+  file.fail("its lines show no format; format= names one");
 }
 
 Reader reader_for(const LabelFile& file) {
@@ -77,7 +84,10 @@ Reader reader_for(const LabelFile& file) {
     std::ranges::replace(name, '_', '-');
     return value_named(kReaders, "format", name);
   }
-  if (is_folder(file.location)) return mot_files_in(file.location).empty() ? read_yolo : read_mot;
+  if (is_folder(file.location)) {
+    if (!mot_files_in(file.location).empty()) return read_mot;
+    return glob(file.location, "*.parquet").empty() ? read_yolo : read_parquet_table;
+  }
   const std::string extension = extension_of(file.location);
   for (const auto& [known, reader] : kExtensions) {
     if (known == extension) return reader;

@@ -38,6 +38,8 @@ Inputs read_npy(const LabelFile& file);
 
 /// The ground truth files of the MOT sequences at or under a folder.
 std::vector<std::string> mot_files_in(const std::string& folder);
+/// Where the classes of a MOT file are listed: labels.txt for gt.txt, and else NAME.labels.txt.
+std::string mot_class_file(const std::string& path);
 /// The rate in a seqinfo.ini beside a folder of images.
 std::optional<double> mot_frame_rate(const std::string& folder);
 

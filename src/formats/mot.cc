@@ -91,10 +91,11 @@ class MotReader {
     const SequenceInfo info(nested ? parent_of(folder) : folder);
     const bool named = file_.options.media.empty() || many;
     const std::string source = named ? source_name(path, info) : file_.options.media;
-    const auto listed = read_text_if_present(folder + "/labels.txt");
-    const std::vector<std::string> classes = !file_.options.names.empty() ? file_.options.names
-                                             : listed                     ? filled_lines(*listed)
-                                                                          : kChallengeClasses;
+    const bool signed_url = display_name(path) != path;
+    auto listed = signed_url ? std::nullopt : read_text_if_present(mot_class_file(path));
+    if (!listed && !signed_url) listed = read_text_if_present(folder + "/labels.txt");
+    std::vector<std::string> classes =
+        !file_.options.names.empty() ? file_.options.names : filled_lines(listed.value_or(""));
     const Size size{static_cast<int>(info.number("imheight")),
                     static_cast<int>(info.number("imwidth"))};
 
@@ -110,7 +111,9 @@ class MotReader {
         ++line;
         const std::string_view first = trimmed(content);
         const bool is_title =
-            rows.empty() && !first.empty() && first.find_first_of("0123456789-+") != 0;
+            rows.empty() && !first.empty() && first.find_first_of("0123456789-+") != 0 &&
+            std::ranges::count_if(fields_of(first, ",; \t\""),
+                                  [](auto field) { return parse_number(field).has_value(); }) < 4;
         if (is_title || first.starts_with('#')) continue;
         parse_numbers(content, values);
         if (values.empty()) continue;
@@ -123,6 +126,7 @@ class MotReader {
       }
       if (rows.empty() && !trimmed(text).empty() && filled_lines(text).size() > 1)
         throw std::invalid_argument("no line up to here begins with a frame number");
+      if (classes.empty() && flags) classes = kChallengeClasses;
       for (const auto& [number, row] : rows) {
         boxes_.add(line = number);
         if (many) boxes_.set(hint::kFile, std::string_view(path));
@@ -135,6 +139,7 @@ class MotReader {
     }
     // Ground truth covers its whole sequence, but only seqinfo.ini says that this is such a file.
     const std::int32_t id = names_.find(source).id;
+    if (id >= 0) check_rate(info, id);
     const double length =
         id < 0 || lowercase(file_name(folder)) == "det"
             ? 0
@@ -143,6 +148,19 @@ class MotReader {
       frames_.add(frame);
       frames_.set("media_id", std::int64_t{id}), frames_.set("frame", frame),
           frames_.set("labelled", true);
+    }
+  }
+
+  void check_rate(const SequenceInfo& info, std::int32_t id) const {
+    MediaFacts facts(file_.media);
+    const double rate = facts.frames(id) / facts.timeline(id).duration();
+    const double length = info.number("seqlength");
+    const double stated = info.number("framerate");
+    if (length > 0 && length != facts.frames(id) && stated > 0 &&
+        std::abs(stated / rate - 1) > 0.1) {
+      throw DataError(info.folder + "/seqinfo.ini",
+                      fmt::format("it labels {} frames at {} fps, and {} has {} at {:.4g}", length,
+                                  stated, facts.uri(id), facts.frames(id), rate));
     }
   }
 
@@ -183,6 +201,13 @@ std::vector<std::string> mot_files_in(const std::string& folder) {
   std::vector<std::string> paths;
   for (const Listed& file : glob(folder, "**/gt.txt")) paths.push_back(file.location);
   return paths;
+}
+
+std::string mot_class_file(const std::string& path) {
+  const std::string name = display_name(path);
+  return lowercase(file_name(name)) == "gt.txt"
+             ? parent_of(name) + "/labels.txt"
+             : std::string(without_extension(name)) + ".labels.txt";
 }
 
 std::optional<double> mot_frame_rate(const std::string& folder) {

@@ -83,8 +83,12 @@ Rows Records::finish() {
   std::ranges::stable_sort(entries_, {}, &Entry::is_attribute);
   for (; !entries_.empty(); entries_.pop_front()) {
     auto& [name, is_attribute, column] = entries_.front();
+    const Array values = column.finish(size_);
+    const bool is_no_measure =
+        (name == "score" || name == "quality") && !arrow::is_numeric(values->type_id());
+    if (is_attribute && is_no_measure) name.insert(0, "attribute_");
     while (is_attribute && (is_ours(name) || rows.find(name))) name.insert(0, "attribute_");
-    rows.set(name, column.finish(size_));
+    rows.set(name, values);
   }
   return rows;
 }
@@ -144,7 +148,7 @@ void add_objects(Inputs& inputs, const Origin& origin, Rows rows, const std::str
       {"boxes", {"x1", "y1", "x2", "y2"}},
       {"masks", {"polygons", "rle"}},
       {"keypoints", {"xy", "visible", "num_keypoints"}},
-      {"captions", {"text"}}};
+      {"captions", {"text", "start", "end"}}};
   const Rows all = rows.set(hint::kObject, array_of(other_positions({}, rows.size())));
   for (const auto& [collection, columns] : kinds) {
     for (const std::string& name : columns) rows.remove(name);

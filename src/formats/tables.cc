@@ -7,9 +7,12 @@
 #include <fmt/core.h>
 
 #include "base/names.h"
+#include "catalog/draft.h"
+#include "catalog/tables/collections.h"
 #include "catalog/tables/parquet_file.h"
 #include "formats/formats.h"
 #include "formats/text.h"
+#include "io/glob.h"
 #include "io/read.h"
 
 namespace frameloom::formats {
@@ -61,7 +64,8 @@ Header find_header(const LabelFile& file, std::string_view text) {
   }
   if (lone) return *lone;
   file.fail(
-      "it needs a line of column names, with 'media' (or path, file, video or image) among them");
+      "it needs a line of column names, with 'media' (or path, file, video or image) among them, "
+      "or format='mot' or 'yolo'");
 }
 
 /// Empties the records that hold only separators and space, and returns the line of each other one.
@@ -92,16 +96,36 @@ Positions tidy_records(std::string& text, const Header& header) {
   return lines;
 }
 
-/// Trimmed, with null for nothing, and as numbers if it holds those with decimal commas.
-arrow::Datum tidy_text(const std::shared_ptr<arrow::ChunkedArray>& column, bool may_be_numbers) {
-  arrow::Datum text = call("utf8_trim_whitespace", {column});
-  const arrow::Datum empty = call("equal", {text, arrow::Datum("")});
-  text = call("if_else", {empty, arrow::MakeNullScalar(arrow::utf8()), text});
-  if (!may_be_numbers) return text;
+bool any_matches(const Array& texts, const char* pattern) {
+  const arrow::compute::MatchSubstringOptions options(pattern);
+  return !true_positions(*call("match_substring_regex", {texts}, &options).make_array()).empty();
+}
+
+Array without(const Array& texts, const std::vector<std::string>& blanks) {
+  const arrow::compute::SetLookupOptions options(strings_of(blanks));
+  return call("if_else",
+              {call("is_in", {texts}, &options), arrow::MakeNullScalar(arrow::utf8()), texts})
+      .make_array();
+}
+
+/// A column takes another type than text only where that loses nothing, so "007" stays as it is.
+Array typed_column(const Array& given, const std::string& name, bool decimal_commas) {
+  Array texts = without(call("utf8_trim_whitespace", {given}).make_array(), {""});
+  if (has_name({"media", "text", "rle", "model", "version", "revision", "start", "end", "time"},
+               name))
+    return texts;
+  if (texts->null_count() == texts->length()) return nulls(arrow::null(), texts->length());
+  if (any_matches(texts, R"(^(0[0-9x]|-?[0-9]{20,}$))")) return texts;
+  if (name == "label") return try_cast(texts, arrow::int64()).ValueOr(texts);
+  Array values = without(texts, {"NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A"});
+  if (values->null_count() == values->length()) return texts;
   const arrow::compute::ReplaceSubstringOptions points(",", ".");
-  const auto numbers =
-      try_cast(concatenate(call("replace_substring", {text}, &points).chunks()), arrow::float64());
-  return numbers.ok() ? arrow::Datum(std::make_shared<arrow::ChunkedArray>(*numbers)) : text;
+  if (decimal_commas) values = call("replace_substring", {values}, &points).make_array();
+  for (const Type& type : {arrow::int64(), arrow::float64(), arrow::boolean(), arrow::date32(),
+                           arrow::timestamp(arrow::TimeUnit::MICRO)}) {
+    if (const auto converted = try_cast(values, type); converted.ok()) return *converted;
+  }
+  return texts;
 }
 
 Table parse_csv(std::string_view text, const Header& header, const Positions& lines) {
@@ -119,12 +143,7 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
     return arrow::csv::InvalidRowResult::Error;
   };
   auto converting = arrow::csv::ConvertOptions::Defaults();
-  const auto is_text = [](const std::string& name) {
-    return has_name({"media", "text", "rle", "model", "version", "revision"}, usual_name(name));
-  };
-  for (const std::string& name : header.names) {
-    if (is_text(name)) converting.column_types[name] = arrow::utf8();
-  }
+  converting.default_column_type = arrow::utf8();
   auto table = must(arrow::csv::TableReader::Make(arrow::io::default_io_context(), stream_of(text),
                                                   reading, parsing, converting))
                    ->Read();
@@ -134,8 +153,9 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
   for (int i = 0; i < must(table)->num_columns(); ++i) {
     std::string name(trimmed((*table)->field(i)->name()));
     auto column = (*table)->column(i);
-    if (column->type()->id() == arrow::Type::STRING && column->length() > 0)
-      column = tidy_text(column, header.separator != ',' && !is_text(name)).chunked_array();
+    if (column->length() > 0)
+      column = std::make_shared<arrow::ChunkedArray>(
+          typed_column(concatenate(column->chunks()), usual_name(name), header.separator != ','));
     if (name.empty() && column->null_count() == column->length()) continue;
     fields.push_back(
         arrow::field(name.empty() ? fmt::format("column_{}", i + 1) : name, column->type()));
@@ -174,16 +194,25 @@ Inputs read_json_lines(const LabelFile& file) {
     if (!trimmed(all[line - 1]).empty()) lines.push_back(line);
   }
   if (lines.empty()) return {};
+  auto parsing = arrow::json::ParseOptions::Defaults();
   const auto read_until = [&](std::int64_t line) {
     auto reading = arrow::json::ReadOptions::Defaults();
     reading.use_threads = false;
     reading.block_size = kBlockBytes;
     const std::string_view part(text.data(), all[line - 1].data() + all[line - 1].size());
     return must(arrow::json::TableReader::Make(arrow::default_memory_pool(), stream_of(part),
-                                               reading, arrow::json::ParseOptions::Defaults()))
+                                               reading, parsing))
         ->Read();
   };
-  const auto table = read_until(lines.back());
+  auto table = read_until(lines.back());
+  // Arrow takes text that looks like a date for a time.
+  arrow::FieldVector texts;
+  for (const auto& field : table.ok() ? (*table)->fields() : arrow::FieldVector()) {
+    if (field->type()->id() == arrow::Type::TIMESTAMP)
+      texts.push_back(field->WithType(arrow::utf8()));
+  }
+  parsing.explicit_schema = arrow::schema(texts);
+  if (!texts.empty()) table = read_until(lines.back());
   if (table.ok()) return with_lines(file, *table, std::move(lines));
   const std::int64_t bad = *std::ranges::partition_point(
       lines, [&](std::int64_t line) { return read_until(line).ok(); });
@@ -192,9 +221,23 @@ Inputs read_json_lines(const LabelFile& file) {
 }
 
 Inputs read_parquet_table(const LabelFile& file) {
+  if (is_folder(file.location)) {
+    Inputs inputs;
+    for (const Listed& listed : glob(file.location, "*.parquet")) {
+      ImportOptions options = file.options;
+      const std::string_view name = without_extension(file_name(listed.location));
+      if (std::ranges::count(collections(), name, &Collection::name) > 0) options.collection = name;
+      inputs.push_back(
+          read_parquet_table({listed.location, listed.location, options, file.media}).front());
+    }
+    return inputs;
+  }
   Table table;
   try {
     table = read_parquet(arrow::Buffer::FromString(read_all(*open_source(file.location))));
+    must(table->ValidateFull());
+    if (!is_utf8(table->schema()->ToString()))
+      throw std::invalid_argument("a column's name is not UTF-8");
   } catch (const std::invalid_argument& error) {
     file.fail(std::string("it cannot be read as Parquet: ") + error.what());
   }

@@ -20,7 +20,7 @@ using namespace catalog;
 namespace {
 
 /// Boxes may reach past the picture, but not so far that they must be in pixels.
-constexpr double kMostNormalized = 2;
+constexpr double kMostNormalized = 1.5;
 constexpr int kMostClasses = 1 << 20;
 
 struct Classes {
@@ -68,7 +68,7 @@ Classes classes_in(const std::string& path) {
 }
 
 /// From the nearest folder that has them: one of those with labels, or up to three above.
-Classes find_classes(const std::vector<Listed>& files, std::string folder) {
+Classes find_classes(const std::vector<Listed>& files, std::string folder, bool names_are_given) {
   std::vector<std::string> lists;
   for (const Listed& file : files) {
     if (lists_classes(file.location)) lists.push_back(file.location);
@@ -79,7 +79,7 @@ Classes find_classes(const std::vector<Listed>& files, std::string folder) {
     for (const std::string& path : lists) {
       Classes own = classes_in(path);
       if (own.names.empty()) continue;
-      if (!found.names.empty() && own.names != found.names)
+      if (!names_are_given && !found.names.empty() && own.names != found.names)
         throw DataError(path,
                         fmt::format("it names other classes than {}; names= says which", found_in));
       if (found.points == 0) found = std::move(own), found_in = path;
@@ -94,10 +94,17 @@ Classes find_classes(const std::vector<Listed>& files, std::string folder) {
 }
 
 bool holds_labels(const std::string& path) {
-  const std::string name = lowercase(file_name(path));
-  return name.ends_with(".txt") && !lists_classes(path) && !name.starts_with("readme") &&
-         !name.starts_with("license") &&
-         !has_name({"train.txt", "val.txt", "valid.txt", "test.txt", "requirements.txt"}, name);
+  return extension_of(path) == ".txt" && !lists_classes(path);
+}
+
+/// For a file that no source is named like: whether it is a list of pictures, a licence or the
+/// like.
+bool is_other_text(const std::string& path, std::string_view text) {
+  const auto words = fields_of(text.substr(0, 100), " \t\r\n,;");
+  return words.empty() ? has_name({"train.txt", "val.txt", "valid.txt", "test.txt"},
+                                  lowercase(file_name(path)))
+                       : !parse_number(words.front()) ||
+                             (words.size() > 1 && !parse_number(words[1])) || words.size() == 1;
 }
 
 /// Its picture lies beside a label file, or where "images" replaces "labels".
@@ -113,8 +120,11 @@ std::vector<std::string> picture_names(const std::vector<std::string>& paths, co
       while (count-- > 0 && start != 0 && start != whole.npos) start = whole.rfind('/', start - 1);
       return whole.substr(start + 1);
     };
-    return std::array{last(twin, 4), last(twin, 3), last(stem, 3),
-                      last(twin, 2), last(stem, 2), last(stem, 1)};
+    // Pictures of the same name elsewhere are not these.
+    if (twin != stem && is_folder(parent_of(twin)))
+      return std::vector{last(twin, 4), last(twin, 3), last(twin, 2)};
+    return std::vector{last(twin, 4), last(twin, 3), last(stem, 3),
+                       last(twin, 2), last(stem, 2), last(stem, 1)};
   };
   // A name that two label files would go by says nothing about either.
   std::unordered_map<std::string, std::size_t> owners;
@@ -149,10 +159,17 @@ void add_object(Objects& objects, std::span<const double> row, const Classes& cl
   if (row.size() < count + 1 || row.size() > count + 2)
     throw std::invalid_argument(
         fmt::format("it has {} values, and needs {}", row.size(), count + 1));
+  if (row.size() == count + 2 && (row.back() < 0 || row.back() > 1))
+    throw std::invalid_argument(
+        fmt::format("its last value is {}, and must be a confidence from 0 to 1", row.back()));
   if (row.size() == count + 2) objects.set("score", row.back());
   const auto at = row.subspan(1, count);
-  if (std::ranges::any_of(at, [](double value) { return std::abs(value) > kMostNormalized; }))
-    throw std::invalid_argument("its coordinates are not shares of the picture, from 0 to 1");
+  if (std::ranges::any_of(is_polygon ? at : at.first(4),
+                          [](double value) { return std::abs(value) > kMostNormalized; })) {
+    throw std::invalid_argument(
+        fmt::format("its coordinates are not shares of the picture, from 0 to 1{}",
+                    is_polygon ? "; poses need a data.yaml with their kpt_shape" : ""));
+  }
   Box box{at[0] - at[2] / 2, at[1] - at[3] / 2, at[0] + at[2] / 2, at[1] + at[3] / 2};
   if (is_polygon) {
     box = {at[0], at[1], at[0], at[1]};
@@ -185,12 +202,14 @@ Inputs read_yolo(const LabelFile& file) {
       one ? std::vector<Listed>{{absolute_location(file.location)}} : glob(folder, "**");
   Classes classes = !is_folder(file.location) && lists_classes(file.location)
                         ? classes_in(file.location)
-                    : file.options.names.empty() ? find_classes(files, folder)
-                                                 : Classes();
+                        : find_classes(files, folder, !file.options.names.empty());
   if (!file.options.names.empty()) classes.names = file.options.names;
   std::vector<std::string> paths;
   for (const Listed& listed : files) {
-    if (holds_labels(listed.location)) paths.push_back(listed.location);
+    // Ultralytics writes its predictions under runs/.
+    if (holds_labels(listed.location) &&
+        listed.location.find("/runs/", folder.size()) == folder.npos)
+      paths.push_back(listed.location);
   }
   if (paths.empty()) file.fail("there are no label files (*.txt) in its folder");
 
@@ -205,7 +224,9 @@ Inputs read_yolo(const LabelFile& file) {
   Objects objects;
   Records frames;
   std::vector<double> values;
+  const MediaNames sources(file.media, {});
   for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (!one && is_other_text(paths[i], texts[i]) && sources.find(pictures[i]).id < 0) continue;
     const auto begin = [&](Records& records, std::int64_t line) {
       records.add(line);
       if (!one) records.set(hint::kFile, std::string_view(paths[i]).substr(folder.size() + 1));

@@ -8,9 +8,8 @@ namespace {
 
 class CpuSampler final : public Sampler {
  public:
-  void sample(const std::shared_ptr<const SamplingPass>& pass, const Surface& surface,
-              void* frame) override {
-    sample_highway(*pass, surface, frame, scratch_);
+  void sample(const Surface& surface, std::span<const Target> targets) override {
+    for (const auto& [pass, frame] : targets) sample_highway(*pass, surface, frame, scratch_);
   }
   void copy_planes(const Surface& surface, void* frame) override { pack_planes(surface, frame); }
 

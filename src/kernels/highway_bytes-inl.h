@@ -63,7 +63,7 @@ void convert_byte_rows(const SamplingPass& pass, const Surface& surface, const P
              pass.x[kind].begin;
     };
     const std::uint8_t *luma = start(0), *blue = start(1), *red = start(2);
-    std::uint8_t* to = frame + row * width * pass.pixel_stride();
+    std::uint8_t* to = frame + pass.pixel_at(0, row) * pass.pixel_stride();
     for (std::ptrdiff_t next = 0; next < width; next += kCount) {
       const std::ptrdiff_t x = std::min(next, width - kCount);
       const ShortVector y =
@@ -91,7 +91,7 @@ void convert_byte_rows(const SamplingPass& pass, const Surface& surface, const P
 inline bool convert_bytes(const SamplingPass& pass, const Surface& surface, const Packing& packing,
                           std::uint8_t* frame) {
   const Taps& across = pass.x[0];
-  const bool applies = pass.dtype == DType::kUint8 && pass.color.linear() &&
+  const bool applies = pass.dtype == DType::kUint8 && pass.color.linear() && !pass.color.adjusted &&
                        surface.format.bit_depth == 8 && !surface.format.grey &&
                        surface.format.chroma_shift_x == 1 && pass.y[0].width == 1 &&
                        across.begin % 2 == 0 && across.count % 2 == 0 &&

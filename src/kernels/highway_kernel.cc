@@ -15,6 +15,7 @@
 #include "kernels/highway_bytes-inl.h"
 #include "kernels/highway_filter-inl.h"
 #include "kernels/highway_pack-inl.h"
+#include "kernels/highway_warp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace frameloom::HWY_NAMESPACE {
@@ -33,7 +34,7 @@ class Kernel {
         filter_down_(surface.format.sample_bytes() == 1 ? filter_down<std::uint8_t>
                                                         : filter_down<std::uint16_t>),
         source_pitch_(padded((pass.x[0].end - pass.x[0].begin) * surface.planes[0].step)),
-        output_pitch_(padded(pass.x[0].count)) {
+        output_pitch_(padded(std::max(pass.x[0].count, pass.mapping.canvas.width))) {
     constexpr std::size_t kCacheLine = 64;
     const std::size_t floats = kLanes * (2 * source_pitch_ + 3 * output_pitch_);
     scratch.resize(std::max(scratch.size(), floats + kCacheLine));
@@ -46,6 +47,9 @@ class Kernel {
 
   void run() {
     const Mapping& mapping = pass_.mapping;
+    if (mapping.content != mapping.canvas) fill_borders();
+    if (mapping.is_blank()) return;
+    if (mapping.warp) return warp();
     const bool same_columns = mapping.x.span == mapping.x.count && pass_.x[0].width == 1 &&
                               !mapping.transpose && surface_.format.chroma_shift_x <= 1 &&
                               !surface_.format.smooth_chroma && surface_.planes[0].step == 1;
@@ -66,6 +70,41 @@ class Kernel {
     return {filtered(0) + offset, filtered(1) + offset, filtered(2) + offset};
   }
 
+  /// Columns and rows count from the picture's corner.
+  void fill(int row, int first, int end) const {
+    pack_(packing_.filling(pass_.color), filtered_at(0), end - first,
+          frame_ + pass_.pixel_at(first, row) * pixel_bytes_);
+  }
+
+  void fill_borders() const {
+    const Mapping& mapping = pass_.mapping;
+    for (int row = -mapping.top; row < mapping.canvas.height - mapping.top; ++row) {
+      fill(row, -mapping.left, 0);
+      fill(row, row >= 0 && row < mapping.content.height ? mapping.content.width : 0,
+           mapping.canvas.width - mapping.left);
+    }
+  }
+
+  void warp() {
+    const Warp& warp = pass_.warp.warp;
+    const Size size = pass_.mapping.content;
+    const auto filter_row =
+        surface_.format.sample_bytes() == 1
+            ? (pass_.warp.cubic ? warp_row<std::uint8_t, true> : warp_row<std::uint8_t, false>)
+            : (pass_.warp.cubic ? warp_row<std::uint16_t, true> : warp_row<std::uint16_t, false>);
+    for (int row = 0; row < size.height; ++row) {
+      const auto is_blank = [&](int x) {
+        return !warp.x.covers(warp.x.center(x, row)) || !warp.y.covers(warp.y.center(x, row));
+      };
+      int first = 0, end = size.width;
+      while (first < end && is_blank(first)) ++first;
+      while (first < end && is_blank(end - 1)) --end;
+      fill(row, 0, first), fill(row, end, size.width);
+      filter_row(pass_.warp, surface_, row, first, end - first, filtered_at(0));
+      emit(filtered_at(0), pass_.pixel_at(first, row), end - first);
+    }
+  }
+
   void down(int plane, int row, float* to) const {
     const int kind = std::min(plane, 1);
     filter_down_(surface_.planes[plane], pass_.x[kind], pass_.y[kind], row, to);
@@ -82,7 +121,7 @@ class Kernel {
       double_up(rows_, pass_.x[1].end - pass_.x[1].begin, filtered(plane));
       planes[plane] += pass_.x[0].begin % 2;
     }
-    emit(planes, std::ptrdiff_t{row} * width, width);
+    emit(planes, pass_.pixel_at(0, row), width);
   }
 
   void convert_strip(int top) {
@@ -104,10 +143,10 @@ class Kernel {
     const std::ptrdiff_t height = std::min<std::ptrdiff_t>(kLanes, mapping.y.count - top);
     if (mapping.transpose) {
       for (std::ptrdiff_t x = 0; x < mapping.x.count; ++x)
-        emit(filtered_at(x * kLanes), x * mapping.y.count + top, height);
+        emit(filtered_at(x * kLanes), pass_.pixel_at(top, x), height);
     } else {
       for (std::ptrdiff_t y = 0; y < height; ++y)
-        emit(filtered_at(y * output_pitch_), (top + y) * mapping.x.count, mapping.x.count);
+        emit(filtered_at(y * output_pitch_), pass_.pixel_at(0, top + y), mapping.x.count);
     }
   }
 

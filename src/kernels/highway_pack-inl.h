@@ -87,13 +87,22 @@ struct Packing {
     const ColorPipeline& color = pass.color;
     for (int c = 0; c < 3; ++c) {
       for (int i = 0; i < 4; ++i) {
-        const float identity = i == c ? 1 : 0;
-        matrix[c][i] = color.scale[c] * (color.linear() ? color.to_rgb[c][i] : identity);
+        matrix[c][i] = color.scale[c] * (color.linear() ? color.to_rgb : color.adjust)[c][i];
       }
       matrix[c][3] += color.bias[c];
       low[c] = color.bias[c];
       high[c] = color.bias[c] + color.scale[c];
     }
+  }
+
+  /// One that gives the fill, whatever finite values it is given.
+  Packing filling(const ColorPipeline& color) const {
+    Packing constant = *this;
+    for (int c = 0; c < 3; ++c) {
+      std::ranges::fill(constant.matrix[c], 0);
+      constant.matrix[c][3] = color.fill[c];
+    }
+    return constant;
   }
 
   float matrix[3][4];

@@ -46,23 +46,38 @@ float filtered(const SamplingPass& pass, const Surface& surface, int plane, int 
   return static_cast<float>(sum);
 }
 
+/// False where the output has no picture.
+bool coded_at(const SamplingPass& pass, const Surface& surface, int column, int row,
+              float (&coded)[3]) {
+  const Mapping& mapping = pass.mapping;
+  const int planes = surface.format.plane_count();
+  if (column < 0 || row < 0 || column >= mapping.content.width || row >= mapping.content.height)
+    return false;
+  if (mapping.warp) {
+    return surface.format.sample_bytes() == 1
+               ? pass.warp.sample<std::uint8_t>(surface.planes.data(), planes, column, row, coded)
+               : pass.warp.sample<std::uint16_t>(surface.planes.data(), planes, column, row, coded);
+  }
+  if (mapping.transpose) std::swap(column, row);
+  for (int plane = 0; plane < planes; ++plane)
+    coded[plane] = filtered(pass, surface, plane, column, row);
+  return true;
+}
+
 }  // namespace
 
 std::vector<float> sample_reference(const SamplingPass& pass, const Surface& surface) {
   const Mapping& mapping = pass.mapping;
-  std::vector<float> frame(std::size_t{3} * mapping.x.count * mapping.y.count);
-  for (int row = 0; row < mapping.y.count; ++row) {
-    for (int column = 0; column < mapping.x.count; ++column) {
+  std::vector<float> frame(std::size_t{3} * mapping.canvas.height * mapping.canvas.width);
+  for (int row = -mapping.top; row < mapping.canvas.height - mapping.top; ++row) {
+    for (int column = -mapping.left; column < mapping.canvas.width - mapping.left; ++column) {
       float coded[3] = {};
-      for (int plane = 0; plane < surface.format.plane_count(); ++plane) {
-        coded[plane] = filtered(pass, surface, plane, column, row);
-      }
       float rgb[3];
-      convert_pixel(pass.color, coded, rgb);
-      const std::int64_t pixel =
-          mapping.transpose ? column * mapping.y.count + row : row * mapping.x.count + column;
+      std::ranges::copy(pass.color.fill, rgb);
+      if (coded_at(pass, surface, column, row, coded)) convert_pixel(pass.color, coded, rgb);
       for (int c = 0; c < 3; ++c)
-        frame[pixel * pass.pixel_stride() + c * pass.channel_stride()] = rgb[c];
+        frame[pass.pixel_at(column, row) * pass.pixel_stride() + c * pass.channel_stride()] =
+            rgb[c];
     }
   }
   return frame;

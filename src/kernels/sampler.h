@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "base/gpu.h"
@@ -14,8 +15,12 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  virtual void sample(const std::shared_ptr<const SamplingPass>& pass, const Surface& surface,
-                      void* frame) = 0;
+  struct Target {
+    std::shared_ptr<const SamplingPass> pass;
+    void* frame;
+  };
+  /// Makes any number of frames from one surface.
+  virtual void sample(const Surface& surface, std::span<const Target> targets) = 0;
   /// Packs the planes one after another, with no padding of rows or samples.
   virtual void copy_planes(const Surface& surface, void* frame) = 0;
   /// The stream that it works on, if it uses a GPU.

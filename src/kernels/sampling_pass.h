@@ -15,6 +15,9 @@ struct SamplingPass {
   SamplingPass(const Mapping& geometry, const PictureFormat& format, const ColorPipeline& pipeline,
                DType type, ChannelOrder order)
       : mapping(geometry), color(pipeline), dtype(type), layout(order) {
+    if (mapping.warp)
+      warp = {*mapping.warp, format, mapping.interpolation == Interpolation::kBicubic};
+    if (mapping.warp || mapping.is_blank()) return;
     const Size chroma = format.chroma_size();
     const Subsampling across{format.chroma_shift_x, format.smooth_chroma, chroma.width};
     const Subsampling down{format.chroma_shift_y, format.smooth_chroma, chroma.height};
@@ -28,11 +31,19 @@ struct SamplingPass {
 
   /// The distances in elements between the channels of a pixel, and between pixels.
   std::int64_t channel_stride() const {
-    return layout == ChannelOrder::kLast ? 1 : std::int64_t{mapping.x.count} * mapping.y.count;
+    return layout == ChannelOrder::kLast
+               ? 1
+               : std::int64_t{mapping.canvas.height} * mapping.canvas.width;
   }
   int pixel_stride() const { return layout == ChannelOrder::kLast ? 3 : 1; }
+  /// The place in a frame, in pixels, of the picture's pixel (x, y).
+  std::int64_t pixel_at(std::int64_t column, std::int64_t row) const {
+    return (mapping.top + row) * mapping.canvas.width + mapping.left + column;
+  }
 
   Mapping mapping;
+  /// Used instead of the taps if the mapping has a warp.
+  WarpPass warp;
   /// For luma and for chroma.
   std::array<Taps, 2> x;
   std::array<Taps, 2> y;

@@ -41,7 +41,7 @@ std::span<const Wanted> Run::wanted_at(DecodePos pos) const {
 }
 
 bool Run::continues(const Run& before) const {
-  return index == before.index && !index->first_image && earliest > before.latest &&
+  return index == before.index && !index->first_image && earliest >= before.latest &&
          first >= before.first && first <= before.last;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "media/video_index.h"
+#include "transform/fold.h"
 
 namespace frameloom {
 
@@ -16,6 +17,12 @@ struct Request {
   std::vector<FrameNumber> frames;
   /// Decides the sample's random transform steps.
   std::uint64_t draws = 0;
+  /// For a TrackCrop: what it keeps of each frame.
+  std::vector<Box> subjects;
+
+  FrameChoices choices(std::size_t frame) const {
+    return {draws, subjects.empty() ? nullptr : &subjects[frame]};
+  }
 };
 
 /// A picture and one place where it goes.

@@ -28,13 +28,22 @@ namespace {
 
 Expression qualified(const Expression& expression, const Dataset& dataset,
                      const std::string& collection) {
-  return qualify(expression, {&dataset, 1}, {collection});
+  return qualify_within(expression, dataset, collection);
 }
 
-Input input_for(const Table& rows, const std::string& dataset, const std::string& collection) {
+Input input_for(const Table& rows, const std::string& dataset, const std::string& collection,
+                bool copies) {
   require(rows != nullptr, "there is no table");
+  arrow::ChunkedArrayVector columns = rows->columns();
+  for (auto& column : columns) {
+    arrow::ArrayVector chunks = column->chunks();
+    for (Array& chunk : chunks)
+      chunk = copies ? must(chunk->CopyTo(arrow::default_cpu_memory_manager())) : chunk;
+    column = std::make_shared<arrow::ChunkedArray>(chunks, column->type());
+  }
   const std::string name = collection_named(collection).name;
-  return input_of(rows, name, {fmt::format("the table for {}.{}", dataset, name)});
+  return input_of(arrow::Table::Make(rows->schema(), columns, rows->num_rows()), name,
+                  {fmt::format("the table for {}.{}", dataset, name)});
 }
 
 }  // namespace
@@ -48,7 +57,7 @@ Commit Editor::add_media(const std::string& dataset, const std::vector<std::stri
                          const MediaOptions& options) {
   check_name(dataset, "a dataset");
   const auto sources = std::make_shared<NewMedia>(locations, options, formats::mot_frame_rate);
-  return apply("add media to " + dataset,
+  return apply("add media to " + dataset, Effect::kAdds,
                [=](Draft& draft) { sources->add_to(draft, draft.ensure(dataset)); });
 }
 
@@ -56,33 +65,39 @@ Commit Editor::import_annotations(const std::string& dataset, const std::string&
                                   const ImportOptions& options) {
   require(!path.empty(), "an import needs a path or URL");
   const std::string name = display_name(path);
+  const auto kept = defers() ? std::make_shared<std::optional<formats::Inputs>>() : nullptr;
   return apply(fmt::format("import {} into {}", file_name(absolute_location(name)), dataset),
-               [=](Draft& draft) {
+               Effect::kAdds, [=](Draft& draft) {
                  Dataset& own = draft.dataset(dataset);
                  const Media media(own);
                  const std::string folder =
                      formats::is_folder(path) ? absolute_location(name) : formats::parent_of(path);
-                 add_rows(draft, own, formats::read_labels({path, name, options, media}), options,
-                          Adding::kNew, folder);
+                 formats::Inputs inputs =
+                     kept && *kept ? **kept : formats::read_labels({path, name, options, media});
+                 if (kept) *kept = inputs;
+                 add_rows(draft, own, std::move(inputs), options, Adding::kNew, folder);
                });
 }
 
 Commit Editor::append(const std::string& dataset, const std::string& collection, const Table& rows,
                       const RowOptions& options) {
-  const Input input = input_for(rows, dataset, collection);
-  return apply(fmt::format("append to {}.{}", dataset, input.collection), [=](Draft& draft) {
-    add_rows(draft, draft.dataset(dataset), {input}, options, Adding::kAll);
-  });
+  const Input input = input_for(rows, dataset, collection, defers());
+  return apply(fmt::format("append to {}.{}", dataset, input.collection), Effect::kAdds,
+               [=](Draft& draft) {
+                 add_rows(draft, draft.dataset(dataset), {input}, options, Adding::kAll);
+               });
 }
 
 Commit Editor::update(const std::string& dataset, const std::string& collection,
                       const std::map<std::string, Expression>& values,
                       const std::optional<Expression>& where) {
   const std::string name = collection_named(collection).name;
-  return apply(fmt::format("update {}.{}", dataset, name), [=](Draft& draft) {
+  return apply(fmt::format("update {}.{}", dataset, name), Effect::kChanges, [=](Draft& draft) {
     Dataset& own = draft.dataset(dataset);
     std::map<std::string, Expression> full;
-    for (const auto& [column, value] : values) full.emplace(column, qualified(value, own, name));
+    for (const auto& [column, value] : values)
+      full.emplace(stored_spelling(own, name, column).value_or(column),
+                   qualified(value, own, name));
     update_rows(draft, own, name,
                 where ? std::optional(qualified(*where, own, name)) : std::nullopt, full);
   });
@@ -90,11 +105,12 @@ Commit Editor::update(const std::string& dataset, const std::string& collection,
 
 Commit Editor::update(const std::string& dataset, const std::string& collection,
                       const Table& rows) {
-  const Input input = input_for(rows, dataset, collection);
+  const Input input = input_for(rows, dataset, collection, defers());
   require(input.collection != "embeddings", "embeddings have no ids; update them by a condition");
-  return apply(fmt::format("update {}.{}", dataset, input.collection), [=](Draft& draft) {
-    add_rows(draft, draft.dataset(dataset), {input}, {}, Adding::kChanges);
-  });
+  return apply(fmt::format("update {}.{}", dataset, input.collection), Effect::kChanges,
+               [=](Draft& draft) {
+                 add_rows(draft, draft.dataset(dataset), {input}, {}, Adding::kChanges);
+               });
 }
 
 Commit Editor::add_columns(const std::string& dataset, const std::string& collection,
@@ -102,8 +118,10 @@ Commit Editor::add_columns(const std::string& dataset, const std::string& collec
   const Collection& target = collection_named(collection);
   Table keyed = latest().table(dataset, collection, {target.key});
   if (columns->num_rows() != keyed->num_rows()) {
-    throw std::invalid_argument(fmt::format("{}.{} has {} rows, and the new column {}", dataset,
-                                            target.name, keyed->num_rows(), columns->num_rows()));
+    throw std::invalid_argument(
+        fmt::format("{}.{} has {} rows, and the new column {}; append() takes rows that name their "
+                    "source and frame",
+                    dataset, target.name, keyed->num_rows(), columns->num_rows()));
   }
   for (int i = 0; i < columns->num_columns(); ++i)
     keyed = must(keyed->AddColumn(keyed->num_columns(), columns->field(i), columns->column(i)));
@@ -113,16 +131,17 @@ Commit Editor::add_columns(const std::string& dataset, const std::string& collec
 Commit Editor::remove(const std::string& dataset, const std::string& collection,
                       const Expression& where) {
   const std::string name = collection_named(collection).name;
-  return apply(fmt::format("delete from {}.{}", dataset, name), [=](Draft& draft) {
-    Dataset& own = draft.dataset(dataset);
-    remove_rows(draft, own, name, qualified(where, own, name));
-  });
+  return apply(fmt::format("delete from {}.{}", dataset, name), Effect::kChanges,
+               [=](Draft& draft) {
+                 Dataset& own = draft.dataset(dataset);
+                 remove_rows(draft, own, name, qualified(where, own, name));
+               });
 }
 
 Commit Editor::relink(const std::string& from, const std::string& to) {
   require(!from.empty() && !to.empty(), "relinking needs two paths or URLs");
   const auto [before, after] = std::pair(absolute_location(from), absolute_location(to));
-  return apply(fmt::format("relink {} to {}", before, after),
+  return apply(fmt::format("relink {} to {}", before, after), Effect::kAdds,
                [before = before, after = after](Draft& draft) {
                  std::int64_t found = 0;
                  for (auto& [name, dataset] : draft.datasets)
@@ -133,7 +152,7 @@ Commit Editor::relink(const std::string& from, const std::string& to) {
 }
 
 Commit Editor::compact() {
-  return apply("compact", [](Draft& draft) {
+  return apply("compact", Effect::kAdds, [](Draft& draft) {
     for (auto& [name, dataset] : draft.datasets) {
       for (const auto tables = dataset.record.tables; const auto& [table, reference] : tables)
         draft.note("compact", dataset, table, TableEditor(dataset, table).compact());
@@ -142,7 +161,7 @@ Commit Editor::compact() {
 }
 
 Commit Editor::build_index(const std::string& dataset, const std::string& model) {
-  return apply("index the embeddings of " + dataset, [=](Draft& draft) {
+  return apply("index the embeddings of " + dataset, Effect::kAdds, [=](Draft& draft) {
     Dataset& own = draft.dataset(dataset);
     const std::string name = kEmbeddingsPrefix + selection::find_model({&own, 1}, model).name;
     TableEditor editor(own, name);

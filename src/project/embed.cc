@@ -146,16 +146,20 @@ class Runner {
 
 /// Vectors of two models under one name would make every search wrong, so one of the stored ones is
 /// made again.
-void check_same_model(const Media& media, const StoredTable& table, const Runner& runner,
-                      const Model& model, bool captions) {
-  if (table.size() == 0) return;
+void check_same_model(const Dataset& dataset, const Model& model) {
+  const StoredTable table(dataset, kEmbeddingsPrefix + model.name);
+  const bool captions = table.type(kCaptionColumn) != nullptr;
+  if (table.size() == 0 || !(captions ? bool(model.texts) : bool(model.images))) return;
+  const Media media(dataset);
+  const EmbedOptions options{.captions = captions};
+  const Runner runner(dataset, model, options);
   const auto refuse = [&] {
     throw DataError(media.dataset().name,
                     fmt::format("its embeddings of '{}' came from another model or other settings; "
                                 "give this one another name",
                                 model.name));
   };
-  if (captions != (table.type(kCaptionColumn) != nullptr)) refuse();
+
   ColumnNames columns = key_columns(captions);
   add_names(columns, {kVectorColumn});
   Rows stored = table.read(table.parts().back(), columns);
@@ -182,6 +186,10 @@ void check_same_model(const Media& media, const StoredTable& table, const Runner
 
 }  // namespace
 
+void Snapshot::check_model(const Model& model) const {
+  for (const auto& [name, dataset] : content_->datasets) check_same_model(dataset, model);
+}
+
 Commit Editor::embed(const std::string& dataset, const Model& model, const EmbedOptions& options) {
   check_name(model.name, "a model");
   require(options.captions ? bool(model.texts) : bool(model.images),
@@ -195,12 +203,16 @@ Commit Editor::embed(const std::string& dataset, const Model& model, const Embed
   const std::string name = kEmbeddingsPrefix + model.name;
   const StoredTable table(media.dataset(), name);
   const bool captions = options.captions;
+  if (table.size() > 0 && captions != (table.type(kCaptionColumn) != nullptr))
+    throw DataError(
+        dataset, fmt::format("frames and captions cannot share the name '{}'; give these another",
+                             model.name));
   const Rows wanted = not_embedded(
       captions ? captions_to_embed(media) : frames_to_embed(media, options.every), table, captions);
   Commit result{start.revision()};
   if (wanted.empty()) return result;
   const Runner runner(media.dataset(), model, options);
-  check_same_model(media, table, runner, model, captions);
+  start.check_model(model);
 
   Positions pending;
   std::vector<float> vectors;
@@ -214,7 +226,7 @@ Commit Editor::embed(const std::string& dataset, const Model& model, const Embed
                                 array_of(std::exchange(vectors, {})), width)));
     const RowOptions how{.model = model.name, .on_missing = OnError::kSkip};
     const Commit done = apply(
-        fmt::format("embed {} with {}", dataset, model.name),
+        fmt::format("embed {} with {}", dataset, model.name), Effect::kAdds,
         [=, recipe = model.recipe](Draft& draft) {
           Dataset& own = draft.dataset(dataset);
           const Input input{"embeddings",
@@ -239,15 +251,29 @@ Commit Editor::embed(const std::string& dataset, const Model& model, const Embed
         wanted, options.on_error, [&](const Positions& some, const std::vector<float>& more) {
           require(pending.empty() || more.size() * pending.size() == vectors.size() * some.size(),
                   "the model's vectors differ in width");
-          pending.insert(pending.end(), some.begin(), some.end());
-          vectors.insert(vectors.end(), more.begin(), more.end());
+          const std::size_t width = more.size() / some.size();
+          for (std::size_t i = 0; i < some.size(); ++i) {
+            const auto vector = std::span(more).subspan(i * width, width);
+            if (std::ranges::all_of(vector, [](float value) { return std::isfinite(value); })) {
+              pending.push_back(some[i]);
+              vectors.insert(vectors.end(), vector.begin(), vector.end());
+              continue;
+            }
+            const std::string uri(
+                MediaFacts(media).uri(wanted.view<std::int32_t>("media_id")[some[i]]));
+            const std::string cause = fmt::format("the model's vector for frame {} is not finite",
+                                                  wanted.view<std::int32_t>("frame")[some[i]]);
+            if (options.on_error == OnError::kRaise) throw DataError(uri, cause);
+            result.left_out.push_back({uri, "embeddings", "its vector is not finite", 1, cause});
+          }
           progress.advance(std::ssize(some));
           const std::chrono::duration<double> unsaved = std::chrono::steady_clock::now() - saved_at;
           if (unsaved.count() >= options.checkpoint_seconds || vectors.size() >= kMostPendingValues)
             save();
         });
     for (const auto& [source, reason] : skipped) {
-      if (result.left_out.empty() || result.left_out.back().source != source)
+      if (result.left_out.empty() || result.left_out.back().source != source ||
+          result.left_out.back().first != reason)
         result.left_out.push_back({source, "embeddings", "it cannot be read", 0, reason});
       ++result.left_out.back().rows;
     }

@@ -84,9 +84,9 @@ Transaction Project::transaction(const std::string& message) const {
   return {repository_, message};
 }
 
-Commit Project::apply(const std::string& message, const Edit& edit) {
+Commit Project::apply(const std::string& message, Effect effect, const Edit& edit) {
   Transaction single = transaction(message);
-  single.apply(message, edit);
+  single.apply(message, effect, edit);
   return single.commit();
 }
 

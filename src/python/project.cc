@@ -13,7 +13,11 @@ void def_path(nb::class_<Options>& options, const char* name, std::string Option
       [field](Options& own, const nb::bytes& path) { own.*field = to_path(path); });
 }
 
-std::vector<float> to_floats(const nb::object& array) {
+std::vector<float> call_for_floats(const nb::object& function, const nb::object& argument) {
+  PyObject* result = nullptr;
+  acquire_or_sleep([&] { result = PyObject_CallOneArg(function.ptr(), argument.ptr()); });
+  if (result == nullptr) throw nb::python_error();
+  const nb::object array = nb::steal(result);
   const auto values = view(nb::cast<Vector<float>>(array));
   return {values.begin(), values.end()};
 }
@@ -25,13 +29,13 @@ Model make_model(std::string name, std::string recipe, Transform transform, Outp
   if (images) {
     model.images = [call = share(*images)](const Batch& batch) {
       const WithGil gil;
-      return to_floats((*call)(nb::cast(batch.data, nb::rv_policy::copy)));
+      return call_for_floats(*call, nb::cast(batch.data, nb::rv_policy::copy));
     };
   }
   if (texts) {
     model.texts = [call = share(*texts)](const std::vector<std::string>& some) {
       const WithGil gil;
-      return to_floats((*call)(some));
+      return call_for_floats(*call, nb::cast(some));
     };
   }
   return model;
@@ -61,6 +65,7 @@ void bind_snapshot(nb::module_& module) {
   nb::class_<Snapshot>(module, "Snapshot")
       .def("revision", &Snapshot::revision)
       .def("datasets", &Snapshot::datasets)
+      .def("check_model", &Snapshot::check_model, Interruptible())
       .def("visual", nb::overload_cast<>(&Snapshot::visual, nb::const_), Interruptible())
       .def("visual", nb::overload_cast<const std::string&>(&Snapshot::visual, nb::const_),
            Interruptible())
@@ -78,8 +83,9 @@ void bind_snapshot(nb::module_& module) {
            })
       .def("export_annotations",
            [](const Snapshot& own, const std::string& dataset, const nb::bytes& path,
-              const std::string& format, const std::string& collection, const nb::bytes& media) {
-             const ExportOptions options{format, collection, to_path(media)};
+              const std::string& format, const std::string& collection, const nb::bytes& media,
+              const std::string& model) {
+             const ExportOptions options{format, collection, to_path(media), model};
              return to_list(interruptibly([&, target = to_path(path)] {
                return own.export_annotations(dataset, target, options);
              }));

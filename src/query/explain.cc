@@ -3,6 +3,7 @@
 #include "exec/decoder_choice.h"
 #include "kernels/sampler.h"
 #include "query/batch_planner.h"
+#include "transform/transform_text.h"
 
 namespace frameloom {
 namespace {

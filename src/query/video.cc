@@ -158,7 +158,10 @@ Frames Video::read(std::span<const std::int64_t> indices, const Transform& trans
   pixel_type(transform, output);
   const int threads = worker_count(output);
   Request request = impl_->request(indices);
+  require(!transform.find<Speed>() && !transform.find<Resample>(),
+          "Speed and Resample are for the clips of a query");
   request.draws = transform.seed.value_or(0);
+  if (playback(transform, request.draws).reversed) std::ranges::reverse(request.frames);
   return with_true_format(*impl_->index, [&](const PictureFormat& format) {
     const Size size = frame_size(request, format, transform);
     Frames frames{

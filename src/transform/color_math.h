@@ -22,9 +22,14 @@ struct ColorPipeline {
   HdrCurve hdr = HdrCurve::kNone;
   /// Linear light to BT.709 primaries; only used with `hdr`.
   float gamut[3][3] = {};
+  /// Colour steps, from (R, G, B, 1) to RGB. A linear pipeline has them in `to_rgb` already.
+  float adjust[3][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}};
+  bool adjusted = false;
   /// The output is RGB * scale + bias.
   float scale[3] = {};
   float bias[3] = {};
+  /// The output where there is no picture.
+  float fill[3] = {};
 
   bool linear() const { return hdr == HdrCurve::kNone && !constant_luminance; }
   bool operator==(const ColorPipeline&) const = default;
@@ -119,8 +124,15 @@ FRAMELOOM_ANYWHERE void to_rgb(const ColorPipeline& color, const float (&coded)[
 
 FRAMELOOM_ANYWHERE void convert_pixel(const ColorPipeline& color, const float (&coded)[3],
                                       float (&out)[3]) {
-  to_rgb(color, coded, out);
-  for (int c = 0; c < 3; ++c) out[c] = out[c] * color.scale[c] + color.bias[c];
+  float rgb[3];
+  to_rgb(color, coded, rgb);
+  for (int c = 0; c < 3; ++c) {
+    const float* row = color.adjust[c];
+    const float value =
+        color.linear() ? rgb[c]
+                       : clamp_unit(row[0] * rgb[0] + row[1] * rgb[1] + row[2] * rgb[2] + row[3]);
+    out[c] = value * color.scale[c] + color.bias[c];
+  }
 }
 
 }  // namespace frameloom

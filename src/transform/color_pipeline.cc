@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "frameloom/error.h"
@@ -94,10 +95,20 @@ void set_conversion(const Surface& surface, Color tags, const std::string& sourc
   }
 }
 
+void set_adjustment(const ColorAdjust& adjust, ColorPipeline& pipeline) {
+  auto& target = pipeline.linear() ? pipeline.to_rgb : pipeline.adjust;
+  ColorAdjust before;
+  for (int c = 0; c < 3; ++c) std::ranges::copy(target[c], before.rows[c].begin());
+  const ColorAdjust both = before.then(adjust);
+  for (int c = 0; c < 3; ++c)
+    std::ranges::transform(both.rows[c], target[c],
+                           [](double value) { return static_cast<float>(value); });
+}
+
 }  // namespace
 
 ColorPipeline make_color_pipeline(const Surface& surface, const Transform& transform, DType dtype,
-                                  const std::string& source) {
+                                  const std::string& source, const ColorAdjust& adjust) {
   const Color tags = Color{transform.matrix, transform.range}.completed_by(surface.format.color);
   ColorPipeline pipeline;
   set_conversion(surface, tags, source, pipeline);
@@ -115,7 +126,10 @@ ColorPipeline make_color_pipeline(const Surface& surface, const Transform& trans
     }
     pipeline.scale[c] = dtype == DType::kUint8 ? 255 : 1 / normalize.std[c];
     pipeline.bias[c] = -normalize.mean[c] / normalize.std[c];
+    pipeline.fill[c] = transform.fill[c] / 255 * pipeline.scale[c] + pipeline.bias[c];
   }
+  pipeline.adjusted = adjust != ColorAdjust();
+  if (pipeline.adjusted) set_adjustment(adjust, pipeline);
   return pipeline;
 }
 

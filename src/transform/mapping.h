@@ -1,10 +1,12 @@
+// What a kernel needs to know of a transform's geometry.
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <optional>
 
 #include "frameloom/geometry.h"
 #include "frameloom/transform.h"
+#include "transform/color_adjust.h"
+#include "transform/warp_math.h"
 
 namespace frameloom {
 
@@ -21,27 +23,28 @@ struct AxisMap {
   bool operator==(const AxisMap&) const = default;
 };
 
-/// A whole transform's geometry for one picture, along the axes of the picture as stored.
+/// A whole transform for one picture, along the axes of the picture as stored.
 struct Mapping {
+  /// With a warp, these only bound what it reads, at its density.
   AxisMap x;
   AxisMap y;
   /// The stored x axis runs down the output.
   bool transpose = false;
   Interpolation interpolation = Interpolation::kBilinear;
+  /// The output, and the part of it that has picture, which may be empty. The rest is filled.
+  Size canvas;
+  Size content;
+  int left = 0;
+  int top = 0;
+  std::optional<Warp> warp;
+  ColorAdjust adjust;
 
-  Size output_size() const { return Orientation{transpose}.apply({y.count, x.count}); }
+  bool is_blank() const { return content.height == 0; }
   bool operator==(const Mapping&) const = default;
 };
 
-/// Folds the orientation and every step into one mapping. `draws` decides the random steps. Throws
-/// std::invalid_argument, naming `source`, if a step does not fit the picture.
-Mapping fold(const Transform& transform, Size stored, Orientation orientation, std::uint64_t draws,
-             const std::string& source);
-
 /// The same axis for `length` pixels from `offset` of a picture that is 2^shift times smaller.
 AxisMap within(const AxisMap& axis, int shift, int offset, int length);
-
-/// The steps in a line of text.
-std::string describe(const Transform& transform);
+Mapping within(Mapping mapping, int shift, int left, int top, Size size);
 
 }  // namespace frameloom

@@ -6,14 +6,6 @@
 namespace frameloom {
 namespace {
 
-/// The triangle, or the Keys cubic with a = -0.5: the filters of Pillow and antialiased torch.
-double filter(Interpolation interpolation, double distance) {
-  const double x = std::abs(distance);
-  if (interpolation == Interpolation::kBilinear) return std::max(0.0, 1 - x);
-  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
-  return x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
-}
-
 /// Where one output's weights fall.
 struct Footprint {
   double center = 0;
@@ -50,13 +42,14 @@ Taps make_taps(const AxisMap& axis, Interpolation interpolation, Subsampling pla
     return std::max(own(print.last), neighbour(print.last));
   };
   const double step = axis.span / axis.count;
-  const double widening = widening_of(axis);
+  const double narrowing = 1 / widening_of(axis);
   const double radius = radius_of(axis, interpolation);
   const auto weight = [&](const Footprint& print, int pixel) {
-    return filter(interpolation, (pixel + 0.5 - print.center) / widening);
+    return filter_weight(interpolation == Interpolation::kBicubic,
+                         (pixel + 0.5 - print.center) * narrowing);
   };
   const auto inside = [&](double pixel) {
-    return std::clamp(static_cast<int>(std::floor(pixel)), axis.window_begin, axis.window_end - 1);
+    return std::clamp(static_cast<int>(pixel), axis.window_begin, axis.window_end - 1);
   };
 
   Taps taps{.count = axis.count, .begin = axis.window_end};
@@ -73,13 +66,15 @@ Taps make_taps(const AxisMap& axis, Interpolation interpolation, Subsampling pla
     taps.end = std::max(taps.end, highest(print) + 1);
   }
 
+  taps.starts.reserve(prints.size());
   taps.weights.resize(prints.size() * taps.width);
   for (float* row = taps.weights.data(); const Footprint& print : prints) {
     const int start = std::min(lowest(print), taps.end - taps.width);
     double sum = 0;
     for (int pixel = print.first; pixel <= print.last; ++pixel) sum += weight(print, pixel);
+    const double scale = 1 / sum;
     for (int pixel = print.first; pixel <= print.last; ++pixel) {
-      const auto share = static_cast<float>(weight(print, pixel) / sum);
+      const auto share = static_cast<float>(weight(print, pixel) * scale);
       row[own(pixel) - start] += smooth ? 0.75F * share : share;
       if (smooth) row[neighbour(pixel) - start] += 0.25F * share;
     }

@@ -1,5 +1,8 @@
 #include "frameloom/transform.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "base/input_limits.h"
@@ -35,9 +38,56 @@ void check(const RandomResizedCrop& crop) {
 }
 void check(const Resize& resize) { check(resize.size); }
 void check(const ResizeShortSide& resize) { check_side(resize.length); }
-void check(const Flip& flip) {
-  require(flip.x >= 0 && flip.x <= 1 && flip.y >= 0 && flip.y <= 1,
-          "a flip's probability must be between 0 and 1");
+void check_probability(double value) {
+  require(value >= 0 && value <= 1, "a probability must be between 0 and 1");
+}
+void check(const Flip& flip) { check_probability(flip.x), check_probability(flip.y); }
+void check(const Greyscale& grey) { check_probability(grey.probability); }
+void check(const Reverse& reverse) { check_probability(reverse.probability); }
+void check(const RandomCrop& crop) { check(crop.size); }
+void check(const Letterbox& box) { check(box.size); }
+void check(const Rotate90& rotate) {
+  require(!rotate.turns.empty(), "Rotate90 needs a number of turns");
+}
+void check(const Resample& resample) {
+  require(resample.fps > 0 && std::isfinite(resample.fps), "fps must be positive");
+}
+
+void check(Between bounds, double least, double most, const char* name) {
+  if (!(least <= bounds[0] && bounds[0] <= bounds[1] && bounds[1] <= most))
+    throw std::invalid_argument(
+        fmt::format("{} must be from {} to {}, and low before high", name, least, most));
+}
+void check(const TrackCrop& crop) {
+  check({crop.margin, crop.margin}, 0, 100, "margin");
+  check({crop.smooth, crop.smooth}, 0, 3600, "smooth");
+  if (crop.ratio != 0) check({crop.ratio, crop.ratio}, 0.01, 100, "ratio");
+}
+void check(const Pad& pad) {
+  for (const double side : {pad.left, pad.top, pad.right, pad.bottom})
+    check({side, side}, 0, kMaxSide, "padding");
+}
+void check(const Affine& affine) {
+  check(affine.degrees, -360, 360, "degrees");
+  check(affine.translate_x, -1, 1, "translate");
+  check(affine.translate_y, -1, 1, "translate");
+  check(affine.scale, 0.1, 10, "scale");
+  check(affine.shear, -60, 60, "shear");
+}
+void check(const ColorJitter& jitter) {
+  check(jitter.brightness, 0, 10, "brightness");
+  check(jitter.contrast, 0, 10, "contrast");
+  check(jitter.saturation, 0, 10, "saturation");
+  check(jitter.hue, -0.5, 0.5, "hue");
+}
+void check(const Speed& speed) { check(speed.factor, 0.01, 100, "speed"); }
+
+template <class Kind>
+void check_only_one(const Transform& transform, const char* message) {
+  require(std::ranges::count_if(
+              transform.steps,
+              [](const Step& step) { return std::holds_alternative<Kind>(step); }) <= 1,
+          message);
 }
 
 }  // namespace
@@ -57,6 +107,17 @@ Normalize Normalize::named(std::string_view name) {
 
 void Transform::validate() const {
   for (const Step& step : steps) std::visit([](const auto& one) { check(one); }, step);
+  check_only_one<Affine>(*this, "a transform can have only one Affine");
+  check_only_one<TrackCrop>(*this, "a transform can crop to its object only once");
+  check_only_one<Speed>(*this, "a transform can have only one Speed");
+  check_only_one<Resample>(*this, "a transform can have only one Resample");
+  for (bool warped = false; const Step& step : steps) {
+    require(!warped || !std::holds_alternative<TrackCrop>(step),
+            "a crop to the object comes before Affine");
+    warped = warped || std::holds_alternative<Affine>(step);
+  }
+  for (const float level : fill) check({level, level}, 0, 255, "fill");
+  check({min_visibility, min_visibility}, 0, 1, "min_visibility");
   if (!normalize) return;
   for (int c = 0; c < 3; ++c) {
     require(std::isfinite(normalize->mean[c]) && std::isfinite(normalize->std[c]) &&

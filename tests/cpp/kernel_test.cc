@@ -12,11 +12,12 @@
 #include "kernels/reference.h"
 #include "kernels/sampler.h"
 #include "transform/color_pipeline.h"
+#include "transform/fold.h"
 
 namespace frameloom {
 namespace {
 
-constexpr int kCases = 300;
+constexpr int kCases = 500;
 constexpr std::size_t kGuardBytes = 256;
 constexpr std::uint8_t kGuard = 0xa5;
 
@@ -33,9 +34,12 @@ class RandomCase {
     add_crop(orientation.apply(surface.format.size), transform);
     const auto dtype = static_cast<DType>(random_.below(4));
     if (dtype != DType::kUint8 && chance(0.5)) transform.normalize = Normalize::named("imagenet");
+    const Box subject{between(-40, 60) + 0.3, -10, 70.0 + between(0, 200), 1.0 * between(1, 90)};
+    const Mapping mapping =
+        fold(transform, surface.format.size, orientation, {random_.next(), &subject}, "test");
     pass = std::make_shared<SamplingPass>(
-        fold(transform, surface.format.size, orientation, random_.next(), "test"), surface.format,
-        make_color_pipeline(surface, transform, dtype, "test"), dtype,
+        mapping, surface.format,
+        make_color_pipeline(surface, transform, dtype, "test", mapping.adjust), dtype,
         chance(0.5) ? ChannelOrder::kFirst : ChannelOrder::kLast);
   }
 
@@ -85,10 +89,10 @@ class RandomCase {
                       .color = {chance(0.5) ? Matrix::kBt601 : Matrix::kBt2020,
                                 chance(0.5) ? Range::kFull : Range::kLimited}};
     fill_planes();
-    Transform transform{.steps = {Flip{0, 0.5}}};
+    Transform transform{.steps = {Flip{0, 0.5}, Pad{between(0, 1) * 3, between(0, 1), 0, 0}}};
     add_crop(surface.format.size, transform);
     pass = std::make_shared<SamplingPass>(
-        fold(transform, surface.format.size, {}, random_.next(), "test"), surface.format,
+        fold(transform, surface.format.size, {}, {random_.next()}, "test"), surface.format,
         make_color_pipeline(surface, transform, DType::kUint8, "test"), DType::kUint8,
         chance(0.5) ? ChannelOrder::kFirst : ChannelOrder::kLast);
   }
@@ -106,7 +110,16 @@ class RandomCase {
     Transform transform{
         .steps = {Flip{0.2, 0.2}},
         .interpolation = chance(0.5) ? Interpolation::kBicubic : Interpolation::kBilinear};
+    if (chance(0.1)) transform.steps.emplace_back(TrackCrop());
+    if (chance(0.2)) transform.steps.emplace_back(Rotate90{{1, 2, 3}});
+    if (chance(0.25))
+      transform.steps.emplace_back(Affine{{-40, 40}, {-0.2, 0.2}, {0, 0}, {0.7, 1.5}, {-10, 10}});
+    if (chance(0.2))
+      transform.steps.emplace_back(Pad{between(0, 9), between(0, 9), between(0, 9), 1});
     if (chance(0.6)) transform.steps.emplace_back(Resize{{between(1, 60), between(1, 150)}});
+    if (chance(0.2))
+      transform.steps.emplace_back(ColorJitter{{0.6, 1.4}, {0.6, 1.2}, {0, 1.3}, {-0.2, 0.2}});
+    transform.fill = {114, 0, 255};
     return transform;
   }
 
@@ -166,7 +179,7 @@ TEST(Kernels, HighwayMatchesTheReferenceOnEveryTarget) {
     SCOPED_TRACE(cpu_kernel_name());
     const auto sampler = make_cpu_sampler();
     check_cases([&](const RandomCase& test, Bytes& written) {
-      sampler->sample(test.pass, test.surface, &written[kGuardBytes]);
+      sampler->sample(test.surface, std::array{Sampler::Target{test.pass, &written[kGuardBytes]}});
     });
   }
   hwy::SetSupportedTargetsForTest(0);
@@ -183,8 +196,9 @@ TEST(Kernels, CudaMatchesTheReference) {
   check_cases([&](const RandomCase& test, Bytes& written) {
     const auto buffer = gpu::allocate(0, written.size());
     gpu::copy(buffer->data(), written.data(), written.size(), sampler->stream());
-    sampler->sample(test.pass, test.surface,
-                    static_cast<std::uint8_t*>(buffer->data()) + kGuardBytes);
+    sampler->sample(test.surface,
+                    std::array{Sampler::Target{
+                        test.pass, static_cast<std::uint8_t*>(buffer->data()) + kGuardBytes}});
     gpu::copy(written.data(), buffer->data(), written.size(), sampler->stream());
   });
 }

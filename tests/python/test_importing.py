@@ -494,9 +494,9 @@ def test_tracks_survive_an_export_and_import(project, clips, tmp_path, target, f
         for track in (0, 1)
     ]
     project.append("d", "boxes", given)
-    files = project.export_annotations("d", tmp_path / target, format)
+    project.export_annotations("d", tmp_path / target, format)
     project.add_media("again", clips)
-    project.import_annotations("again", files[1] if format == "parquet" else tmp_path / target)
+    project.import_annotations("again", tmp_path / target)
     columns = "media", "frame", "track_id", "label"
     assert rows(project, "boxes", *columns, dataset="again") == rows(project, "boxes", *columns)
     np.testing.assert_allclose(
@@ -510,3 +510,62 @@ def test_mot_results_are_exported_as_they_came(project, tmp_path):
     project.import_annotations("d", written(tmp_path / "a.txt", text), model="tracker")
     project.export_annotations("d", tmp_path / "out.txt", collection="outputs")
     assert (tmp_path / "out.txt").read_text() == text
+
+
+def test_a_csv_keeps_its_values(project, tmp_path):
+    content = "video,start,duration,label,code,score\na,00:01,0.5,1.1,007,NA\nb,00:00,1,1.10,12,0.5"
+    project.import_annotations("d", written(tmp_path / "a.csv", content))
+    assert rows(project, "captions", "start", "end", "label", "code", "score") == [
+        (1, 1.5, "1.1", "007", None),
+        (0, 1, "1.10", "12", 0.5),
+    ]
+    for header in ("start_frame,end_frame,w,h", "x,y,w,h"):
+        with pytest.raises(fl.DataError, match=r"start and end|corners"):
+            project.import_annotations(
+                "d", written(tmp_path / "b.csv", f"video,{header}\na,1,2,3,4")
+            )
+
+
+def test_yolo_files_go_to_their_own_pictures_only(empty, tmp_path):
+    blank_images(
+        tmp_path / "images",
+        dict.fromkeys(["train/1.png", "train/license.png", "val/1.png"], (20, 40)),
+    )
+    empty.add_media("d", tmp_path / "images" / "train")
+    for file in ("train/license.txt", "val/1.txt"):
+        written(tmp_path / "labels" / file, "0 0.5 0.5 0.25 0.5\n")
+    written(tmp_path / "labels" / "train2017.txt", "./images/train/1.png\n")
+    left_out = empty.import_annotations("d", tmp_path / "labels", on_missing="skip").left_out
+    assert (list(map(name, rows(empty, "boxes", "media"))), left_out[0].rows) == (
+        ["license.png"],
+        1,
+    )
+    with pytest.raises(fl.DataError, match="kpt_shape"):
+        empty.import_annotations(
+            "d", written(tmp_path / "1.txt", "0 .5 .5 .2 .2 .4 .4 2 .5 .5 2"), "yolo"
+        )
+
+
+def test_mot_files_in_one_folder_keep_their_classes(project, clips, tmp_path):
+    project.append("d", "boxes", [box("a", label="car"), box("b", label="dog")])
+    project.add_media("again", clips)
+    files = [project.export_annotations("d", tmp_path / f"{one}.txt", media=one)[0] for one in "ab"]
+    for file in files:
+        project.import_annotations("again", file)
+    assert rows(project, "boxes", "label", dataset="again") == ["car", "dog"]
+
+
+def test_a_corrected_label_changes_its_object(picture, tmp_path):
+    for category in (1, 2):
+        picture.import_annotations(
+            "d", written(tmp_path / "a.json", small_coco(category_id=category))
+        )
+    assert rows(picture, "boxes", "id", "label") == [(1, "2")]
+
+
+def test_automatic_captions_with_a_blank_first_line(project, tmp_path):
+    content = (
+        "WEBVTT\nKind: captions\n\n00:00.000 --> 00:01.000 align:start\n \nit&#8217;s<c> here</c>\n"
+    )
+    project.import_annotations("d", written(tmp_path / "a.vtt", content))
+    assert rows(project, "captions", "text") == ["it\u2019s here"]

@@ -414,3 +414,33 @@ def test_wrong_names_get_the_nearest(project, tmp_path):
     with pytest.raises(fl.DataError, match="already"):
         fl.Project.create(project.location)
     assert fl.Project.create(project.location, exist_ok=True).revision == project.revision
+
+
+def test_edits_reach_only_the_rows_that_they_name(project):
+    place = {"media": "a.mp4", "frame": 0}
+    project.append("d", "masks", [place | {"id": 1, "polygons": [[0, 0, 9, 0, 9, 9]]}])
+    for version in (1, 2, 2):
+        project.append("d", "boxes", [box()], model="m", version=version, replace=True)
+    project.append("d", "boxes", [box(id=1)], replace=True)
+    assert (rows(project, "outputs", "version"), rows(project, "masks", "id")) == (["1", "2"], [1])
+    with pytest.raises(ValueError, match="boxes has no column 'model'"):
+        project.delete("d", "boxes", "model == 'm'")
+    project.update("d", "boxes", [place | {"id": 1, "x2": 20}])
+    project.update("d", "masks", [place | {"id": 1, "rle": "0PPn0"}])
+    assert rows(project, "boxes", "x1", "x2") == [(1, 20)]
+    assert rows(project, "masks", "polygons") == [None]
+    assert project.update("d", "boxes", project.table("d", "boxes")).changes == []
+    project.append("d", "captions", [{"media": "a", "id": 5, "start": 0, "end": 1, "text": "x"}])
+    project.update("d", "captions", [{"media": "a", "id": 5, "start": 1, "end": 1.2}])
+    project.update("d", "captions", [{"media": "a", "id": 5, "text": "y"}])
+    assert rows(project, "captions", "frame", "last_frame", "text") == [(25, 29, "y")]
+    with pytest.raises(fl.DataError, match="rows are of several"):
+        project.append("d", "boxes", [box("a.mp4"), box("b.mp4")], media="a.mp4")
+    project.append("d", "boxes", [], media="a.mp4", replace=True)
+    assert rows(project, "boxes", "id") == []
+
+
+def test_single_precision_times_and_pandas_indexes(project, clips):
+    frame = pd.DataFrame([box(frame=None)] * 50).assign(time=fl.Video(clips[0]).times.astype("f4"))
+    project.append("d", "boxes", frame.rename_axis("track_id"))
+    assert rows(project, "boxes", "frame", "track_id") == [(i, i) for i in range(50)]

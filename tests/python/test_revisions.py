@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import frameloom as fl
@@ -293,3 +294,44 @@ def test_writers_in_a_bucket_lose_nothing(project, bucket):
         list(pool.map(lambda writer: write_some(fl.Project.open(bucket), writer, 3), range(3)))
     there = fl.Project.open(bucket)
     assert (len(rows(there, "boxes", "id")), rows(there, "media", "writes")) == (9, [9, 9])
+
+
+def test_an_overtaken_block_commits_what_it_was_given(project, tmp_path):
+    vector, labels = np.zeros((1, 2), np.float32), tmp_path / "labels.csv"
+    with project.commit() as change:
+        for frame in range(3):
+            vector[:] = frame + 1
+            project.append("d", "embeddings", {"media": ["a"], "frame": [frame], "vector": vector})
+            labels.write_text(f"media,frame,quality\na,{frame},1\n")
+            project.import_annotations("d", labels)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda frame: change.append("d", "boxes", [box(frame=frame)]), range(40)))
+        fl.Project.open(project.location).append("d", "boxes", [box()])
+    assert rows(project, "embeddings", "vector") == [[1, 1], [2, 2], [3, 3]]
+    assert rows(project, "frames", "frame") == [0, 1, 2]
+    assert len(set(rows(project, "boxes", "id"))) == 41
+
+
+def test_a_block_that_rests_on_stale_rows_is_refused(project):
+    def relabel(meanwhile):
+        with project.commit():
+            project.update("d", "boxes", project.table("d", "boxes").to_pandas().assign(score=1.0))
+            fl.Project.open(project.location).update("d", meanwhile, {"label": "fixed"})
+
+    project.append("d", "boxes", [box()])
+    with pytest.raises(fl.DataError, match="another writer"):
+        relabel("boxes")
+    relabel("media")
+    assert rows(project, "boxes", "label", "score") == [("fixed", 1)]
+
+
+def test_collection_expires_nothing_that_a_copy_has(project, tmp_path):
+    pushed = project.append("d", "boxes", [box()])
+    project.push(tmp_path / "copy")
+    for _ in range(3):
+        project.append("d", "boxes", [box()])
+    project.gc(keep=1, grace=0)
+    project.push(tmp_path / "copy")
+    copy = fl.Project.open(tmp_path / "copy")
+    assert [revision.expired for revision in copy.log()] == [False, True, True, False, False, False]
+    assert (len(rows(copy.asof(pushed), "boxes", "id")), copy.verify().problems) == (1, [])

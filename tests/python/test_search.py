@@ -162,7 +162,7 @@ def test_a_callable_embeds_what_is_new(project, clips, device):
     picture = fl.Video(clips[0]).read([25]).data[0]
     assert project.visual.search(picture, 3).to_arrow()["frame"].to_pylist() == [25] * 3
     with pytest.raises(fl.DataError, match="another model"):
-        project.embed("d", lambda pictures: -thumbnail(pictures), name="thumbnail", every=None)
+        project.embed("d", lambda pictures: -thumbnail(pictures), name="thumbnail", every="0.5s")
 
 
 def test_interrupted_embedding_resumes(project):

@@ -29,7 +29,8 @@ ColumnNames check_values(const Collection& collection, const Values& values) {
     check_name(name, "a column");
     if (hint::is_hint(name) || has_name(collection.key, name) ||
         collection.is(name, Role::kFixed) || collection.is(name, Role::kDerived))
-      throw std::invalid_argument(fmt::format("{}.{} cannot be changed", collection.name, name));
+      throw std::invalid_argument(
+          fmt::format("{}.{} cannot be changed by a value", collection.name, name));
     if (!stands_alone(value, collection.name)) {
       throw std::invalid_argument(fmt::format("{} can name only columns of {} and of media",
                                               value.text(), collection.name));
@@ -44,8 +45,13 @@ ColumnNames check_values(const Collection& collection, const Values& values) {
 Rows computed(const Rows& rows, const ColumnNames& kept, const Values& values,
               const Collection& collection, const Media& media) {
   Rows result = rows.select(kept);
-  for (const auto& [name, value] : values)
-    result.set(name, evaluate(value, rows, collection.name, media));
+  for (const auto& [name, value] : values) {
+    const Array own = evaluate(value, rows, collection.name, media);
+    const Type stored = StoredTable(media.dataset(), collection.name).type(name);
+    const bool is_a_date =
+        stored && arrow::is_temporal(stored->id()) && own->type_id() == arrow::Type::STRING;
+    result.set(name, is_a_date ? cast(own, stored) : own);
+  }
   result.set(hint::kRow, array_of(other_positions({}, rows.size())));
   const Origin origin{media.dataset().name + "." + collection.name,
                       "changed row {} (counting from 0)"};
@@ -68,8 +74,9 @@ void forget_stale_embeddings(Draft& draft, Dataset& dataset, const Rows& caption
                      sorted_hashes(captions.select(columns)));
   };
   Positions stale;
-  std::ranges::set_difference(stored_like({"media_id", "frame", "id"}),
-                              stored_like({"media_id", "frame", "id", "text"}),
+  ColumnNames embedded{"media_id", "id", "frame", "last_frame", "text"};
+  std::erase_if(embedded, [&](const std::string& name) { return !captions.find(name); });
+  std::ranges::set_difference(stored_like({"media_id", "id"}), stored_like(embedded),
                               std::back_inserter(stale));
   forget_caption_embeddings(draft, dataset, stale);
 }

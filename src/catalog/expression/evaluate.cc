@@ -79,24 +79,8 @@ Datum is_among(const Datum& value, std::span<const Datum> choices) {
   for (Array& array : arrays) array = cast(array, type);
   const arrow::compute::SetLookupOptions options(
       arrays.empty() ? nulls(type, 0) : concatenate(arrays),
-      arrow::compute::SetLookupOptions::EMIT_NULL);
+      arrow::compute::SetLookupOptions::INCONCLUSIVE);
   return call("is_in", {convert(value, type)}, &options);
-}
-
-/// With the sign of the divisor, as in Python.
-Datum remainder(const Datum& a, const Datum& b, std::int64_t count) {
-  const Array left = cast(as_array(a, count), arrow::int64());
-  const Array right = cast(as_array(b, count), arrow::int64());
-  std::vector<std::int64_t> results(count);
-  Flags valid(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t divisor = right->IsValid(i) ? values<std::int64_t>(right)[i] : 0;
-    valid[i] = left->IsValid(i) && divisor != 0;
-    if (valid[i] == 0 || divisor == -1) continue;
-    results[i] = values<std::int64_t>(left)[i] % divisor;
-    if (results[i] != 0 && (results[i] < 0) != (divisor < 0)) results[i] += divisor;
-  }
-  return array_of(std::move(results), valid);
 }
 
 Datum quotient(const Datum& a, const Datum& b, std::int64_t count) {
@@ -107,6 +91,24 @@ Datum quotient(const Datum& a, const Datum& b, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
     valid[i] = left->IsValid(i) && right->IsValid(i) && values<double>(right)[i] != 0;
     if (valid[i] != 0) results[i] = values<double>(left)[i] / values<double>(right)[i];
+  }
+  return array_of(std::move(results), valid);
+}
+
+/// With the sign of the divisor, as in Python.
+Datum remainder(const Datum& a, const Datum& b, std::int64_t count) {
+  if (arrow::is_floating(a.type()->id()) || arrow::is_floating(b.type()->id()))
+    return call("subtract", {a, call("multiply", {call("floor", {quotient(a, b, count)}), b})});
+  const Array left = cast(as_array(a, count), arrow::int64());
+  const Array right = cast(as_array(b, count), arrow::int64());
+  std::vector<std::int64_t> results(count);
+  Flags valid(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t divisor = right->IsValid(i) ? values<std::int64_t>(right)[i] : 0;
+    valid[i] = left->IsValid(i) && divisor != 0;
+    if (valid[i] == 0 || divisor == -1) continue;
+    results[i] = values<std::int64_t>(left)[i] % divisor;
+    if (results[i] != 0 && (results[i] < 0) != (divisor < 0)) results[i] += divisor;
   }
   return array_of(std::move(results), valid);
 }
@@ -140,6 +142,8 @@ Datum apply(const std::string& function, std::vector<Datum> arguments, std::int6
   }
   const bool compares = function.find_first_of("=<>") != function.npos;
   for (Datum& argument : arguments) {
+    if (function.find_first_of("+-*") == 0 && arrow::is_integer(argument.type()->id()))
+      argument = convert(argument, arrow::int64());
     if (compares && argument.is_scalar() && column != arguments.end())
       argument = adapted(argument, column->type());
   }

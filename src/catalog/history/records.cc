@@ -77,7 +77,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DatasetRecord, next_media_id, next_id, tables
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ancestor, number, microseconds, hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RevisionRecord, number, microseconds, message, changes,
                                    ancestors, datasets)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expiry, before, microseconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expiry, first, before, microseconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(State, tags, expiries)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LogRecord, revision, state, writer)
 
@@ -86,7 +86,10 @@ bool State::is_tagged(const std::string& revision) const {
 }
 
 bool State::keeps(const RevisionRecord& revision) const {
-  return expiries.empty() || revision.number >= expiries.back().before || is_tagged(revision.hash);
+  const auto covers = [&](Expiry expiry) {
+    return revision.number >= expiry.first && revision.number < expiry.before;
+  };
+  return std::ranges::none_of(expiries, covers) || is_tagged(revision.hash);
 }
 
 template <class Record>

@@ -82,8 +82,9 @@ struct RevisionRecord {
   Datasets datasets;
 };
 
-/// From `microseconds` on, the untagged revisions numbered below `before` cannot be opened.
+/// From `microseconds` on, the untagged revisions from `first` and below `before` cannot be opened.
 struct Expiry {
+  std::int64_t first = 0;
   std::int64_t before = 0;
   std::int64_t microseconds = 0;
 };

@@ -25,10 +25,12 @@ std::int64_t expire(Repository& repository, std::int64_t keep) {
   for (;;) {
     const Head head = repository.head();
     State state = head.state;
-    const std::int64_t from = state.expiries.empty() ? 0 : state.expiries.back().before;
+    std::int64_t from = 0;
+    for (const Expiry& expiry : state.expiries)
+      from = expiry.first <= from ? std::max(from, expiry.before) : from;
     const std::int64_t before = head.revision->number + 1 - keep;
     if (before <= from) return 0;
-    state.expiries.push_back({before, microseconds_now()});
+    state.expiries.push_back({from, before, microseconds_now()});
     std::set<std::int64_t> tagged;
     for (const auto& [tag, hash] : state.tags) tagged.insert(repository.revision(hash)->number);
     if (repository.advance(head, head.revision->hash, state))
@@ -91,10 +93,10 @@ State merged_state(const Head& own, const Head& theirs, const std::string& locat
       throw DataError(location, fmt::format("its tag '{}' names another revision", tag));
   }
   // What is expired here has no files to send.
-  const auto& expiries = own.state.expiries;
-  if (!expiries.empty() &&
-      expiries.back().before > (theirs.revision ? theirs.revision->number + 1 : 0)) {
-    state.expiries.push_back({expiries.back().before, microseconds_now()});
+  const std::int64_t unsent = theirs.revision ? theirs.revision->number + 1 : 0;
+  for (const Expiry& expiry : own.state.expiries) {
+    if (expiry.before > unsent)
+      state.expiries.push_back({std::max(expiry.first, unsent), expiry.before, microseconds_now()});
   }
   return state;
 }

@@ -13,6 +13,7 @@
 #include "catalog/ingest/known_rows.h"
 #include "catalog/ingest/locator.h"
 #include "catalog/tables/table_editor.h"
+#include "catalog/tables/tracks.h"
 #include "frameloom/error.h"
 
 namespace frameloom::catalog {
@@ -87,8 +88,8 @@ void refuse(const std::vector<LeftOut>& left_out) {
                               fmt::join(causes, "; ")));
 }
 
-Bound check(Draft& draft, const Dataset& dataset, std::vector<Input> inputs,
-            const RowOptions& options, Adding adding, const std::string& folder) {
+Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const RowOptions& options,
+            Adding adding, const std::string& folder) {
   const Media media(dataset);
   Locator locator(media, options.media, folder);
   std::vector<std::pair<const Input*, Rows*>> parts;
@@ -100,7 +101,7 @@ Bound check(Draft& draft, const Dataset& dataset, std::vector<Input> inputs,
   ProgressBar progress("checking rows", 2 * std::ssize(parts));
   for (const auto& [input, rows] : parts) {
     Cancel::check_current();
-    *rows = locator.locate(std::move(*rows), *input);
+    *rows = locator.locate(std::move(*rows), *input, adding == Adding::kChanges);
     progress.advance();
   }
   if (!locator.left_out().empty() && options.on_missing == OnError::kRaise)
@@ -113,13 +114,26 @@ Bound check(Draft& draft, const Dataset& dataset, std::vector<Input> inputs,
     spell_as_stored(*rows, StoredTable(dataset, collection.name));
     conform_columns(*rows, collection, input->origin, media);
     if (adding != Adding::kChanges) require_content(*rows, collection, input->origin);
-    if (collection.has("space")) {
+    const bool whole_boxes =
+        std::ranges::all_of(std::array{"x1", "y1", "x2", "y2"},
+                            [own = rows](const char* name) { return own->find(name) != nullptr; });
+    // Part of a box is checked once it has joined the rest.
+    if (collection.has("space") && (adding != Adding::kChanges || whole_boxes ||
+                                    !collection.has("x1") || rows->find("space"))) {
       conform_geometry(*rows, collection, input->origin, media,
                        input->space.empty() ? options.space : input->space);
       rows->remove("space");
     }
     progress.advance();
   });
+  for (const Input& input : inputs) {
+    const bool clears = options.replace && parts.empty() && locator.given() >= 0 &&
+                        input.collection != "outputs" &&
+                        collection_named(input.collection).has("id");
+    if (clears)
+      remove_from_table(draft, dataset, input.collection,
+                        MediaSet::of(std::array{locator.given()}));
+  }
   Bound bound;
   for (const auto& [input, rows] : parts) {
     if (input->collection == "embeddings") {
@@ -134,21 +148,20 @@ Bound check(Draft& draft, const Dataset& dataset, std::vector<Input> inputs,
 
 void clear_replaced(Draft& draft, Dataset& dataset, const Bound& bound) {
   std::vector<Rows> all;
-  ColumnNames tables;
   for (const auto& [table, input] : bound) {
-    if (table == "labels") continue;
-    all.insert(all.end(), input.parts.begin(), input.parts.end());
-    const bool labels_frames = table == "frames" && input.parts.front().find("labelled");
-    if (holds_objects(table) || labels_frames) add_names(tables, kObjectCollections);
-    if (!collection_named(input.collection).upserts) add_names(tables, {table});
+    if (table != "labels") all.insert(all.end(), input.parts.begin(), input.parts.end());
   }
-  for (const std::string& table : tables) {
-    std::vector<std::uint64_t> models;
-    for (const Rows& rows : table == "outputs" ? bound.at(table).parts : std::vector<Rows>())
-      std::ranges::copy(hash_rows(rows, {"model"}), std::back_inserter(models));
-    std::ranges::sort(models);
-    remove_from_table(draft, dataset, table, media_of(all),
-                      models.empty() ? ColumnNames() : ColumnNames{"model"}, models);
+  for (const auto& [table, input] : bound) {
+    if (collection_named(input.collection).upserts) continue;
+    const ColumnNames same =
+        table == "outputs" ? ColumnNames{"kind", "model", "version"} : ColumnNames();
+    std::vector<Rows> runs;
+    for (Rows rows : same.empty() ? std::vector<Rows>() : input.parts)
+      runs.push_back(
+          (rows.find("version") ? rows : rows.set("version", nulls(arrow::utf8(), rows.size())))
+              .select(same));
+    remove_from_table(draft, dataset, table, media_of(all), same,
+                      sorted_hashes(concatenate(std::move(runs))));
   }
 }
 
@@ -162,7 +175,8 @@ void assign_ids(Dataset& dataset, Bound& bound) {
     const auto& [table, input] = entry;
     if (!collection_named(input.collection).has("id")) return false;
     return std::ranges::any_of(input.parts, [](const Rows& rows) { return !rows.find("id"); }) ||
-           ids_clash(input.parts, StoredTable(dataset, table));
+           ids_clash(input.parts, StoredTable(dataset, table),
+                     collection_named(input.collection).key);
   });
   const std::int64_t first = dataset.record.next_id;
   for (auto& [table, input] : bound) {
@@ -198,15 +212,16 @@ Positions change_stored(Draft& draft, Dataset& dataset, const std::string& table
   return unmatched;
 }
 
-/// A stored row with the same id and content, but other attributes, takes those.
+/// A stored row with the same id and content, but another label or other attributes, takes those.
 void leave_only_new(Draft& draft, Dataset& dataset, const std::string& table, Input& input) {
   take_stored(input.parts, StoredTable(dataset, table),
               [](const std::string& name) { return name != "id"; });
   const Collection& collection = collection_named(input.collection);
   if (!collection.has("id") || !input.parts.front().find("id")) return;
-  const Rows known = concatenate(take_stored(
-      input.parts, StoredTable(dataset, table),
-      [&](const std::string& name) { return collection.has(name) || name == "label"; }));
+  const Rows known = concatenate(
+      take_stored(input.parts, StoredTable(dataset, table), [&](const std::string& name) {
+        return collection.has(name) && name != "label" && name != "score" && name != "track_id";
+      }));
   if (!known.empty()) change_stored(draft, dataset, table, storable(known));
 }
 
@@ -223,10 +238,14 @@ void store(Draft& draft, Dataset& dataset, const std::string& table, Input input
   for (const std::string& name : collection.key)
     input.origin.required(rows, name, rows.find(name) ? rows[name]->type() : arrow::null());
   rows = one_for_each_key(rows, collection.key, input.origin);
-  if (adding == Adding::kChanges && table == "tracks" && rows.find("label"))
-    relabel_objects(draft, dataset, rows);
+  if (adding == Adding::kChanges && table == "tracks") {
+    const Positions known = Tracks::of(dataset)->find(rows);
+    if (const auto absent = std::ranges::find(known, -1); absent != known.end())
+      input.origin.fail(rows, absent - known.begin(), "there is no such track");
+    if (rows.find("label")) relabel_objects(draft, dataset, rows);
+  }
   if (collection.upserts) return upsert(draft, dataset, table, storable(rows));
-  if (table == "captions" && rows.find("text")) forget_stale_embeddings(draft, dataset, rows);
+  if (table == "captions") forget_stale_embeddings(draft, dataset, rows);
   if (const Positions unmatched = change_stored(draft, dataset, table, storable(rows));
       !unmatched.empty()) {
     input.origin.fail(rows, unmatched.front(),

@@ -100,6 +100,15 @@ void conform_columns(Rows& rows, const Collection& collection, const Origin& ori
     if (!hint::is_hint(name)) rows.set(name, plain(rows[name]));
   }
   drop_engine_columns(rows, collection, origin, media);
+  for (const char* name : {"track_id", "label"}) {
+    // Libraries without nulls make floating-point numbers of these.
+    const Array given = rows.find(name);
+    if (!given || !collection.has(name) || !arrow::is_floating(given->type_id())) continue;
+    rows.set(name,
+             call("if_else", {call("is_nan", {given}), arrow::MakeNullScalar(given->type()), given})
+                 .make_array());
+    rows.set(name, origin.typed(rows, name, arrow::int64()));
+  }
   if (collection.has("track_id")) number_tracks(rows);
   if (const Array ids = rows.find("id");
       ids && collection.has("id") &&
@@ -108,9 +117,19 @@ void conform_columns(Rows& rows, const Collection& collection, const Origin& ori
   }
   // As pycocotools gives it.
   if (const Array rle = rows.find("rle"); rle && rle->type_id() == arrow::Type::STRUCT) {
-    const int counts = static_cast<const arrow::StructType&>(*rle->type()).GetFieldIndex("counts");
-    if (counts >= 0)
-      rows.set("rle", must(static_cast<const arrow::StructArray&>(*rle).GetFlattenedField(counts)));
+    const auto part = [&](const char* name) {
+      const int index = static_cast<const arrow::StructType&>(*rle->type()).GetFieldIndex(name);
+      if (index < 0) origin.fail("rle is COCO's text, or has its counts and size");
+      return must(static_cast<const arrow::StructArray&>(*rle).GetFlattenedField(index));
+    };
+    rows.set("rle", part("counts"));
+    for (std::int32_t side = 0; const char* name : {hint::kHeight, hint::kWidth})
+      rows.set(name, call("list_element", {part("size"), arrow::Datum(side++)}).make_array());
+  }
+  // A mask that is given in one form no longer has the other.
+  for (const auto& [own, other] : {std::pair("rle", "polygons"), {"polygons", "rle"}}) {
+    if (collection.has(own) && rows.find(own) && !rows.find(other))
+      rows.set(other, nulls(arrow::null(), rows.size()));
   }
   for (const ColumnSpec& spec : collection.columns) {
     const Array given = rows.find(spec.name);

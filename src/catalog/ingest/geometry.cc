@@ -178,6 +178,16 @@ class Geometry {
     if (any_moves_) rows_.set("xy", points.finish());
   }
 
+  /// COCO's, which its evaluation relies on.
+  void areas() {
+    const auto given = try_cast(rows_["area"], arrow::float64());
+    if (!given.ok() || std::ranges::all_of(moves_, &Move::is_none)) return;
+    std::vector<double> factors;
+    for (const auto& [from, turn, to] : moves_)
+      factors.push_back(1.0 * to.height * to.width / from.height / from.width);
+    rows_.set("area", call("multiply", {*given, array_of(std::move(factors))}).make_array());
+  }
+
   void run_lengths() {
     const Array given = rows_["rle"];
     arrow::StringBuilder moved;
@@ -254,6 +264,7 @@ void conform_geometry(Rows& rows, const Collection& collection, const Origin& or
   if (has("polygons")) geometry.polygons();
   if (has("xy")) geometry.keypoints();
   if (has("rle")) geometry.run_lengths();
+  if (rows.find("area") && space == "stated") geometry.areas();
 }
 
 }  // namespace frameloom::catalog

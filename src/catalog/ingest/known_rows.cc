@@ -100,9 +100,9 @@ std::vector<Rows> take_stored(std::vector<Rows>& parts, const StoredTable& table
   return taken;
 }
 
-bool ids_clash(std::span<const Rows> parts, const StoredTable& table) {
+bool ids_clash(std::span<const Rows> parts, const StoredTable& table, const ColumnNames& key) {
   const std::vector<Part> near = table.parts(media_of(parts));
-  const RowHasher hasher(parts, table, {"media_id", "frame", "id"});
+  const RowHasher hasher(parts, table, key);
   std::vector<std::uint64_t> keys = hasher.of_stored(table, near);
   const auto stored = std::ssize(keys);
   for (const Rows& part : parts) std::ranges::copy(hasher(part), std::back_inserter(keys));

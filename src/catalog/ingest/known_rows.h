@@ -14,8 +14,8 @@ MediaSet media_of(std::span<const Rows> parts);
 std::vector<Rows> take_stored(std::vector<Rows>& parts, const StoredTable& table,
                               const std::function<bool(const std::string&)>& compared);
 
-/// Whether two rows in one frame would have the same id.
-bool ids_clash(std::span<const Rows> parts, const StoredTable& table);
+/// Whether two rows would have the same key.
+bool ids_clash(std::span<const Rows> parts, const StoredTable& table, const ColumnNames& key);
 
 /// One row for each key. Throws if two rows with one key differ.
 Rows one_for_each_key(const Rows& rows, const ColumnNames& key, const Origin& origin);

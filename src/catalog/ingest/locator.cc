@@ -82,9 +82,12 @@ std::int32_t Locator::frame_of_image(std::int32_t id, std::string_view image) {
 }
 
 Locator::Place Locator::resolve(std::string_view name, std::string_view image) {
-  if (given_ >= 0 && !name.empty() && source_named(name) != given_ &&
-      std::exchange(replaced_name_, name).value_or(std::string(name)) != name) {
-    throw std::invalid_argument("media= names one source, and the rows are of several");
+  const bool is_one_picture = given_ >= 0 && facts_.frames(given_) == 1;
+  if (const std::string_view own = name.empty() && is_one_picture ? image : name;
+      given_ >= 0 && !own.empty()) {
+    const std::string source(source_named(own) == given_ ? facts_.uri(given_) : own);
+    if (std::exchange(replaced_name_, source).value_or(source) != source)
+      throw std::invalid_argument("media= names one source, and the rows are of several");
   }
   const std::int32_t id = given_ >= 0 ? given_ : name.empty() ? -1 : source_named(name);
   const std::string picture = with_forward_slashes(image.empty() && id < 0 ? name : image);
@@ -168,7 +171,17 @@ void Locator::find_frames(Rows& rows, const Input& input, std::vector<Place>& pl
   const bool times_are_ours = collection.has("time") || (!frames.array && !rows.find("start"));
   const Optional<double> times{times_are_ours ? origin.seconds(rows, "time") : nullptr};
   const Optional<double> starts{spans ? origin.seconds(rows, "start") : nullptr};
-  const Optional<double> ends{spans ? origin.seconds(rows, "end") : nullptr};
+  Optional<double> ends{spans ? origin.seconds(rows, "end") : nullptr};
+  if (starts.array && !ends.array && rows.find("duration"))
+    ends.array = call("add", {starts.array, origin.seconds(rows, "duration")}).make_array();
+  for (const std::string& name :
+       spans && !starts.array && !frames.array && !times.array ? rows.names() : ColumnNames()) {
+    if (lowercase(name).starts_with("start") || lowercase(name).starts_with("begin"))
+      origin.fail(
+          fmt::format("'{}' may say when rows begin; name such columns start and end, in seconds, "
+                      "or frame and last_frame, from 0",
+                      name));
+  }
   const Array images = rows.find(hint::kImage);
   std::vector<std::int32_t> firsts(rows.size()), lasts(rows.size());
   std::vector<double> from(spans ? rows.size() : 0), until(from.size());
@@ -247,11 +260,17 @@ void Locator::find_frames(Rows& rows, const Input& input, std::vector<Place>& pl
         .set("end", array_of(std::move(until), timed));
 }
 
-Rows Locator::locate(Rows rows, const Input& input) {
+Rows Locator::locate(Rows rows, const Input& input, bool changing) {
   const Collection& collection = collection_named(input.collection);
   if (!collection.has("media_id")) return rows;
   std::vector<Place> found = places(rows, input);
-  if (collection.has("frame")) find_frames(rows, input, found);
+  if (changing && collection.name == "captions" && !(rows.find("start") && rows.find("end"))) {
+    if (rows.find("start") || rows.find("end"))
+      input.origin.fail("give both start and end, or neither");
+    for (const char* name : {"frame", "last_frame"}) rows.remove(name);
+  } else if (collection.has("frame")) {
+    find_frames(rows, input, found);
+  }
   std::vector<std::int32_t> ids(found.size());
   std::ranges::transform(found, ids.begin(), &Place::id);
   Positions absent;

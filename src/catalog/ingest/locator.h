@@ -17,7 +17,10 @@ class Locator {
 
   /// The rows with media_id, and with the frame or span that their collection has. Those of absent
   /// media or frames are counted in left_out() instead.
-  Rows locate(Rows rows, const Input& input);
+  /// With `changing`, captions that give no times keep theirs.
+  Rows locate(Rows rows, const Input& input, bool changing);
+  /// The source that `given` names, or -1.
+  std::int32_t given() const { return given_; }
   const std::vector<LeftOut>& left_out() const { return left_out_; }
 
  private:

@@ -97,6 +97,11 @@ Array Origin::seconds(const Rows& rows, const std::string& column) const {
     return call("divide", {cast(ticks, arrow::float64()), arrow::Datum(ticks_per_second(unit))})
         .make_array();
   }
+  if (type.id() == arrow::Type::FLOAT && column == "time") {
+    // A frame's time may have been rounded down to the frame before.
+    return call("multiply", {cast(given, arrow::float64()), arrow::Datum(1 + 0x1p-23)})
+        .make_array();
+  }
   if (type.id() != arrow::Type::STRING) return typed(rows, column, arrow::float64());
   std::vector<double> times(rows.size());
   Flags valid(rows.size());

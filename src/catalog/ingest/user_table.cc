@@ -20,9 +20,11 @@ const std::vector<std::pair<std::string, ColumnNames>> kOtherNames{
      {"uri", "path", "file_path", "filepath", "video_path", "image_path", "file_name", "filename",
       "file", "url", "video", "image", "video_name", "image_name", "youtube_id", "video_id"}},
     {"frame", {"frame_index", "frame_idx"}},
-    {"start", {"start_time", "time_start", "start_sec", "start_seconds"}},
-    {"end", {"end_time", "time_end", "end_sec", "end_seconds", "stop"}},
+    {"start", {"start_time", "time_start", "start_sec", "start_seconds", "start_timestamp"}},
+    {"end",
+     {"end_time", "time_end", "end_sec", "end_seconds", "stop", "end_timestamp", "stop_timestamp"}},
     {"text", {"caption", "sentence"}},
+    {"label", {"class"}},
     {"x1", {"xmin", "x_min", "xtl"}},
     {"y1", {"ymin", "y_min", "ytl"}},
     {"x2", {"xmax", "x_max", "xbr"}},
@@ -57,9 +59,15 @@ std::string collection_for(const ColumnNames& names, const Origin& origin) {
   if (has("kind") && has("model")) return "outputs";
   if (has("vector")) return "embeddings";
   if (has("x1") || has("y1") || has("x2") || has("y2")) return "boxes";
+  if (((has("x") && has("y")) || (has("left") && has("top"))) && (has("w") || has("width")))
+    origin.fail(
+        "its boxes need their corners, as x1, y1, x2 and y2; if it has none, collection= says "
+        "where it goes");
+  if (has("start_frame")) return "captions";
   if (has("polygons") || has("rle")) return "masks";
   if (has("xy")) return "keypoints";
-  if (has("start") || has("end") || has("text")) return has("track_id") ? "tracks" : "captions";
+  if (has("start") || has("end") || has("text"))
+    return has("track_id") && has("first_frame") ? "tracks" : "captions";
   if (has("frame") || has("time")) return "frames";
   if (has("track_id")) return "tracks";
   return has("category_id") && !has("media") ? "labels" : "media";

@@ -22,7 +22,6 @@ class Resolver {
         fmt::format("{} has no column '{}'{}", owner, name, suggestion(name, columns(owner))));
   }
 
- private:
   ColumnNames columns(const std::string& collection) const {
     const Collection& known = collection_named(collection);
     ColumnNames names = visible_columns({}, known);
@@ -38,6 +37,7 @@ class Resolver {
     return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
   }
 
+ private:
   bool is_written(const std::string& collection, const std::string& name) const {
     const std::string spelt = *spelling(collection, name);
     return std::ranges::any_of(datasets_, [&](const Dataset& dataset) {
@@ -111,6 +111,24 @@ Expression map_columns(const Expression& expression,
 Expression qualify(const Expression& expression, std::span<const Dataset> datasets,
                    const ColumnNames& preferred) {
   return map_columns(expression, Resolver(datasets, preferred));
+}
+
+std::optional<std::string> stored_spelling(const Dataset& dataset, const std::string& collection,
+                                           const std::string& name) {
+  const ColumnNames none;
+  return Resolver({&dataset, 1}, none).spelling(collection, name);
+}
+
+Expression qualify_within(const Expression& expression, const Dataset& dataset,
+                          const std::string& collection) {
+  return map_columns(expression, [&](const Expression& given) {
+    const std::string& name = given.name();
+    const bool of_media =
+        !stored_spelling(dataset, collection, name) && stored_spelling(dataset, "media", name);
+    return qualify(
+        given.collection().empty() ? column(of_media ? "media" : collection, name) : given,
+        {&dataset, 1}, {});
+  });
 }
 
 }  // namespace frameloom::catalog

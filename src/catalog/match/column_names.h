@@ -20,4 +20,12 @@ Expression map_columns(const Expression& expression,
 Expression qualify(const Expression& expression, std::span<const Dataset> datasets,
                    const ColumnNames& preferred);
 
+/// The same for the rows of one collection, where a bare name is its own or one of the media.
+Expression qualify_within(const Expression& expression, const Dataset& dataset,
+                          const std::string& collection);
+
+/// The name of a column, in its own letter case.
+std::optional<std::string> stored_spelling(const Dataset& dataset, const std::string& collection,
+                                           const std::string& name);
+
 }  // namespace frameloom::catalog

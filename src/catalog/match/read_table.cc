@@ -39,7 +39,8 @@ Table read_table(const Media& media, const std::string& collection, ColumnNames 
   const std::span datasets(&media.dataset(), 1);
   if (columns.empty()) columns = visible_columns(media.dataset(), view.collection());
   for (std::string& wanted : columns) wanted = qualify(column(name, wanted), datasets, {}).name();
-  const auto condition = where ? std::optional(qualify(*where, datasets, {name})) : std::nullopt;
+  const auto condition =
+      where ? std::optional(qualify_within(*where, media.dataset(), name)) : std::nullopt;
   std::vector<Rows> parts;
   if (condition && !stands_alone(*condition, name)) {
     parts.push_back(view.take(matching_rows(media, name, condition), columns));

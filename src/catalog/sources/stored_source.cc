@@ -134,8 +134,15 @@ std::shared_ptr<const VideoIndex> SourceOpener::open(std::int32_t id) const {
   } catch (const IoError&) {
     std::unique_lock lock(mutex_);
     const Dataset& own = media_.dataset();
-    const RevisionPointer head = own.repository->head().revision;
-    if (head->datasets.contains(own.name)) {
+    const auto has_deleted_it = [&](const Ancestor& one) {
+      const RevisionPointer revision = own.repository->revision(one.hash);
+      const auto found = revision->datasets.find(own.name);
+      return found != revision->datasets.end() && id < found->second.next_media_id &&
+             Media({own.repository, own.name, found->second}).row(id) < 0;
+    };
+    const RevisionPointer head =
+        own.repository->newest_except(own.repository->head().revision, has_deleted_it);
+    if (head && head->datasets.contains(own.name)) {
       const Dataset now{own.repository, own.name, head->datasets.at(own.name)};
       const auto key = [](const Dataset& dataset) { return dataset.cache_key("", {kIndexTable}); };
       if (key(now) != key((latest_ ? latest_->media_ : media_).dataset()))

@@ -89,7 +89,7 @@ std::vector<Collection> make_collections() {
              revision}),
        {"media_id", "track_id"},
        true},
-      {"captions", join({id, source, caption, span, revision}), by_id},
+      {"captions", join({id, source, caption, span, revision}), {"media_id", "id"}},
       {"embeddings",
        join({source,
              span,

@@ -134,6 +134,7 @@ void add_export(CLI::App& app) {
   command.add_option("--format", to.options.format, "coco, mot or parquet");
   command.add_option("--collection", to.options.collection, "Only this collection");
   command.add_option("--media", to.options.media, "Only this source");
+  command.add_option("--model", to.options.model, "Only this model's outputs");
   command.add_option("--asof", to.revision, "A revision, tag or time");
 }
 

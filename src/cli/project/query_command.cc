@@ -93,6 +93,8 @@ void add_query_command(CLI::App& app, const TextEmbedder& embed_text) {
   auto [command, to] = add_command<Arguments>(
       app, "query", "List what a condition or a search selects",
       [embed_text](const Arguments& given) {
+        require(given.output.empty() || given.output.ends_with(".parquet"),
+                "--output writes a .parquet file");
         const Query query = query_from(given, embed_text);
         if (given.count)
           return given.json ? fmt::print("{{\"count\":{}}}\n", query.count())

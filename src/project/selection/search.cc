@@ -1,6 +1,8 @@
 // An item's score is that of its best embedding.
 #include <unordered_set>
 
+#include "base/cancel.h"
+#include "base/sorting.h"
 #include "catalog/edits/remove.h"
 #include "catalog/match/column_names.h"
 #include "catalog/tables/view.h"
@@ -40,6 +42,7 @@ class Searcher {
         for (const FrameRun run : frames_of(pick)) frames.add(pick.media, run);
       }
       allowed_ = frames.finish();
+      order_by_start();
     } else if (plan_.condition) {
       allowed_ = match(media_, "frames", plan_.condition);
     }
@@ -58,6 +61,26 @@ class Searcher {
   }
 
  private:
+  struct Start {
+    std::int64_t key;
+    /// The latest end among the items up to this one.
+    std::int64_t reach;
+    std::int64_t pick;
+  };
+
+  static FrameRun span_of(const Pick& pick) {
+    return pick.anchor >= 0 ? FrameRun{pick.anchor, pick.anchor} : pick.extent;
+  }
+
+  void order_by_start() {
+    for (const Pick& pick : listed_.all)
+      by_start_.push_back({frame_key(pick.media, span_of(pick).first),
+                           frame_key(pick.media, span_of(pick).last), std::ssize(by_start_)});
+    sort_stretches(by_start_, [](const Start& start) { return start.key; });
+    for (std::size_t i = 1; i < by_start_.size(); ++i)
+      by_start_[i].reach = std::max(by_start_[i].reach, by_start_[i - 1].reach);
+  }
+
   std::vector<FrameRun> frames_of(const Pick& pick) const {
     if (pick.anchor >= 0) return {{pick.anchor, pick.anchor}};
     return {listed_.runs_of(pick).begin(), listed_.runs_of(pick).end()};
@@ -95,11 +118,13 @@ class Searcher {
     Flags taken(listed_.all.size());
     for (std::size_t i = 0; i < hits.size(); ++i) {
       const auto& [row, place, score] = hits[i];
-      for (auto next = std::ranges::lower_bound(listed_.all, place.subject, {}, &Pick::media);
-           next != listed_.all.end() && next->media == place.subject; ++next) {
-        const FrameRun own =
-            next->anchor >= 0 ? FrameRun{next->anchor, next->anchor} : next->extent;
-        if (taken[next - listed_.all.begin()] != 0 || overlap(own, place.frames).size() <= 0 ||
+      Cancel::check_current();
+      const auto known = std::ssize(picks.all);
+      for (auto entry = std::ranges::upper_bound(by_start_, place.last_key(), {}, &Start::key);
+           entry != by_start_.begin() && (--entry)->reach >= place.first_key();) {
+        const auto next = listed_.all.begin() + entry->pick;
+        if (taken[entry->pick] != 0 || next->media != place.subject ||
+            overlap(span_of(*next), place.frames).size() <= 0 ||
             (captions && values<std::int64_t>(captions)[i] != next->key) ||
             (plan_.each == "embeddings" && next->row != first_row_ + row)) {
           continue;
@@ -113,6 +138,8 @@ class Searcher {
         pick.score = score;
         if (place.frames.size() == 1) pick.anchor = place.frames.first;
       }
+      std::sort(picks.all.begin() + known, picks.all.end(),
+                [](const Pick& a, const Pick& b) { return a.row < b.row; });
     }
     return picks;
   }
@@ -125,6 +152,7 @@ class Searcher {
   const View embeddings_;
   std::int64_t first_row_ = 0;
   Picks listed_;
+  std::vector<Start> by_start_;
   std::optional<FrameSet> allowed_;
 };
 

@@ -1,5 +1,7 @@
 #include "project/selection/selector.h"
 
+#include <fmt/core.h>
+
 #include <unordered_map>
 
 #include "catalog/match/column_names.h"
@@ -16,10 +18,17 @@ namespace {
 /// together.
 bool gathers_frames(const Plan& plan, const Sampling& s) {
   const bool spreads = s.every || (!s.clip && (s.fps || s.frames));
+  if (spreads && holds_objects(plan.each)) {
+    throw std::invalid_argument(
+        fmt::format("the items are {}, each of one frame, which sample() can only put in one clip; "
+                    "each('tracks') or each('frames') gives items to spread over",
+                    plan.each));
+  }
   return spreads && (plan.each == "frames" || plan.each == "embeddings");
 }
 
-Picks gathered(const Picks& picks) {
+/// With `tight`, each reaches only from its first chosen frame to its last.
+Picks gathered(const Picks& picks, bool tight) {
   std::unordered_map<std::int64_t, std::size_t> places;
   std::vector<std::pair<Pick, std::vector<FrameSet::Run>>> groups;
   for (const Pick& pick : picks.all) {
@@ -34,7 +43,11 @@ Picks gathered(const Picks& picks) {
     groups[place->second].second.push_back({0, {pick.anchor, pick.anchor}});
   }
   Picks together;
-  for (auto& [pick, runs] : groups) together.add(pick, FrameSet(std::move(runs)).runs());
+  for (auto& [pick, runs] : groups) {
+    const FrameSet chosen(std::move(runs));
+    if (tight) pick.extent = {chosen.runs().front().frames.first, chosen.runs().back().frames.last};
+    together.add(pick, chosen.runs());
+  }
   return together;
 }
 
@@ -110,7 +123,9 @@ std::shared_ptr<const Picks> ProjectSelector::picks(Detail detail) const {
 
 std::shared_ptr<const Picks> ProjectSelector::picks_for(const Sampling& sampling) const {
   auto all = picks(Detail::kFrames);
-  return gathers_frames(resolved_, sampling) ? std::make_shared<const Picks>(gathered(*all)) : all;
+  return gathers_frames(resolved_, sampling)
+             ? std::make_shared<const Picks>(gathered(*all, !sampling.every))
+             : all;
 }
 
 std::optional<std::int64_t> ProjectSelector::count() const {
@@ -123,21 +138,25 @@ Rows ProjectSelector::describe(const std::optional<Sampling>& sampling) const {
 }
 
 std::shared_ptr<const Items> ProjectSelector::items(const Sampling& sampling) const {
-  return once<Items>(items_[gathers_frames(resolved_, sampling) ? 1 : 0], [&] {
-    const auto chosen = picks_for(sampling);
-    const auto made = to_items(*context(), *chosen);
-    if (collection_named(resolved_.each).has("track_id")) {
-      const Array ids =
-          columns_of_items(*context(), *chosen, {{"id", column(resolved_.each, "track_id")}})["id"];
-      for (std::int64_t i = 0; i < ids->length(); ++i)
-        made->track_ids.push_back(ids->IsValid(i) ? values<std::int64_t>(ids)[i] : -1);
-    }
-    if (const NamedColumns columns = result_columns(resolved_, false); !columns.empty()) {
-      made->columns = [all = columns_of_items(*context(), *chosen, columns)](
-                          const Positions& some) { return to_table({all.take(some)}); };
-    }
-    return made;
-  });
+  return once<Items>(
+      items_[!gathers_frames(resolved_, sampling) ? 0
+             : sampling.every                     ? 1
+                                                  : 2],
+      [&] {
+        const auto chosen = picks_for(sampling);
+        const auto made = to_items(*context(), *chosen);
+        if (collection_named(resolved_.each).has("track_id")) {
+          const Array ids = columns_of_items(*context(), *chosen,
+                                             {{"id", column(resolved_.each, "track_id")}})["id"];
+          for (std::int64_t i = 0; i < ids->length(); ++i)
+            made->track_ids.push_back(ids->IsValid(i) ? values<std::int64_t>(ids)[i] : -1);
+        }
+        if (const NamedColumns columns = result_columns(resolved_, false); !columns.empty()) {
+          made->columns = [all = columns_of_items(*context(), *chosen, columns)](
+                              const Positions& some) { return to_table({all.take(some)}); };
+        }
+        return made;
+      });
 }
 
 }  // namespace frameloom::selection

@@ -32,7 +32,7 @@ class ProjectSelector final : public Selector {
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Context> context_;
   mutable std::array<std::shared_ptr<const Picks>, 2> picks_;
-  mutable std::array<std::shared_ptr<const Items>, 2> items_;
+  mutable std::array<std::shared_ptr<const Items>, 3> items_;
 };
 
 /// Ties picks to their sources.
