@@ -26,7 +26,7 @@ else()
 endif()
 
 if(NOT TARGET Arrow::arrow_shared)
-  target_sources(frameloom PRIVATE src/no_arrow/cloud.cc)
+  target_sources(frameloom PRIVATE src/no_arrow/cloud.cc src/no_arrow/queries.cc)
   target_sources(frameloom_cli PRIVATE src/no_arrow/commands.cc)
   return()
 endif()

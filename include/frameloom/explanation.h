@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,8 @@ struct Explanation {
   };
   static constexpr std::size_t kListedRuns = 20;
 
+  /// Empty outside a project.
+  std::string selection;
   std::string sampling;
   std::string transform;
   std::string kernel;
@@ -43,16 +47,24 @@ struct Explanation {
   std::int64_t packets = 0;
   /// The same, if each sample were decoded alone.
   std::int64_t packets_unmerged = 0;
+  /// With a shuffle_window: `packets`, if the samples were shuffled singly.
+  std::optional<std::int64_t> packets_fully_shuffled;
   std::int64_t bytes = 0;
   std::int64_t requests = 0;
   /// The first kListedRuns.
   std::vector<Run> first_runs;
   std::vector<Skipped> skipped;
 
+  /// A self-contained page. It decodes what the first batch takes from its first source.
+  std::function<std::string(const Explanation&)> page;
+
+  /// What happens, stage by stage.
+  std::vector<std::pair<std::string, std::string>> steps() const;
   std::string text() const;
   std::string json() const;
-  /// Writes JSON if `path` ends in ".json", and otherwise the text.
-  void save(const std::string& path) const;
+  std::string html() const { return page(*this); }
+  /// Writes JSON or HTML if `path` ends in ".json" or ".html", and otherwise the text.
+void save(const std::string& path) const;
 };
 
 }  // namespace frameloom

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "frameloom/annotations.h"
 #include "frameloom/explanation.h"
 #include "frameloom/output.h"
 #include "frameloom/table.h"
@@ -25,7 +26,12 @@ struct LoaderOptions {
   /// small to occupy the threads and together under 256 MiB.
   int prefetch = 0;
   OnError on_error = OnError::kRaise;
+  /// If positive, it shuffles groups of up to this many neighbouring samples, which share decoding.
+  int shuffle_window = 0;
+  AnnotationOptions annotations;
 };
+
+struct BatchDetails;
 
 struct Batch {
   /// [B, T, 3, H, W], or [B, 3, H, W] when samples are single frames.
@@ -44,6 +50,19 @@ struct Batch {
   Stats stats;
   /// What was left out since the batch before.
   std::vector<Skipped> skipped;
+  /// How far its epoch has come, for Loader::epoch() to go on from.
+  std::int64_t position = 0;
+  std::shared_ptr<const BatchDetails> details;
+
+  // These work their results out when they are called, on any thread.
+
+  Boxes boxes() const;
+  Masks masks() const;
+  Keypoints keypoints() const;
+  Captions captions() const;
+  SourcePredictions to_source(const Predictions& predictions) const;
+  /// JSON, from which replay() makes this batch again.
+  std::string manifest() const;
 };
 
 /// One pass over a query. Use it from one thread at a time. Destroying it stops its threads.
@@ -75,7 +94,10 @@ class Loader {
   explicit Loader(std::shared_ptr<LoaderState> state) : state_(std::move(state)) {}
 
   /// The seed and `number` decide the order and every random choice.
-  Epoch epoch(std::uint64_t number = 0) const;
+  /// It begins after the Batch::position `from`, and decodes nothing before that.
+  Epoch epoch(std::uint64_t number = 0, std::int64_t from = 0) const;
+  /// Equal for loaders whose epochs have the same samples in the same order.
+  std::string signature() const;
   /// Batches in an epoch, if nothing is skipped while it runs.
   std::int64_t size() const;
   Explanation explain(std::uint64_t epoch = 0) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "frameloom/expression.h"
 #include "frameloom/loader.h"
+#include "frameloom/preview.h"
 #include "frameloom/sampling.h"
 #include "frameloom/source.h"
 #include "frameloom/transform.h"
@@ -16,6 +18,7 @@
 namespace frameloom {
 
 struct Items;
+struct SampleCounts;
 class Selector;
 
 struct SearchOptions {
@@ -25,6 +28,8 @@ struct SearchOptions {
   std::string model;
   /// Follows the graphs of Editor::build_index, and so may miss some of the best.
   bool approximate = false;
+  /// What the vector stands for, for manifests.
+  std::string text;
 };
 
 /// What a project knows of the model behind some embeddings.
@@ -73,13 +78,15 @@ class Query {
   /// A row for each of what count() counts.
   Table to_arrow(const Interrupt& interrupt = {}) const;
   Explanation explain(const LoaderOptions& options = {}) const;
+  Preview preview(const PreviewOptions& options = {}) const;
   Loader to_tensor(const LoaderOptions& options) const;
+
+  const Selector& selector() const { return *selector_; }
 
  private:
   std::shared_ptr<const Items> items(const Interrupt& interrupt) const;
-  /// The samples of the items up to and including each.
-  std::vector<std::int64_t> sample_ends(const Interrupt& interrupt) const;
-  Query with(std::shared_ptr<const Selector> selector) const;
+  std::shared_ptr<const SampleCounts> counts(const Interrupt& interrupt) const;
+Query with(std::shared_ptr<const Selector> selector) const;
 
   std::shared_ptr<const Selector> selector_;
   Sampling sampling_;
@@ -104,5 +111,20 @@ struct ScanOptions {
 Query scan(const std::vector<ScanEntry>& entries, const ScanOptions& options = {});
 Query scan(const std::vector<std::string>& locations, const ScanOptions& options = {});
 Query scan(const std::string& location, const ScanOptions& options = {});
+
+struct ReplayOptions {
+  /// Its type, layout and decoder are the manifest's, and so is its device unless `keep_device`.
+  Output output;
+  bool keep_device = false;
+  /// Where the project is now, if it has moved.
+  std::string project;
+  /// By name: the sources of a scan that have moved, came as bytes, or need a signed URL.
+  std::map<std::string, ScanEntry> sources;
+};
+
+/// The batch that gave this Batch::manifest(). Throws IoError, naming the source, if one has changed.
+Batch replay(std::string_view manifest, const ReplayOptions& options = {});
+/// A few lines for people.
+std::string manifest_text(std::string_view manifest);
 
 }  // namespace frameloom

@@ -19,14 +19,30 @@ from frameloom.expressions import (
     outputs,
     tracks,
 )
-from frameloom.loader import Batch, Explanation, Loader, Skipped
+from frameloom.annotations import Annotations
+from frameloom.batch import Batch, Skipped, replay
+from frameloom.loader import Loader
+from frameloom.manifest import Manifest
+from frameloom.pictures import Explanation, Preview
 from frameloom.models import Model
 from frameloom.progress import show_progress
 from frameloom.project import Project, Snapshot, Transaction
 from frameloom.query import Query, scan
 from frameloom.record import Record
 from frameloom.tables import mask_pixels
-from frameloom.transforms import (
+from frameloom.steps import (
+    Affine,
+    BoxCrop,
+    ColorJitter,
+    Greyscale,
+    Letterbox,
+    Pad,
+    RandomCrop,
+    Resample,
+    Reverse,
+    Rotate90,
+    Speed,
+    TrackCrop,
     AspectCrop,
     CenterCrop,
     Crop,
@@ -81,6 +97,22 @@ __all__ = [
     "media",
     "outputs",
     "scan",
+    "Affine",
+    "BoxCrop",
+    "ColorJitter",
+    "Greyscale",
+    "Letterbox",
+    "Pad",
+    "RandomCrop",
+    "Resample",
+    "Reverse",
+    "Rotate90",
+    "Speed",
+    "TrackCrop",
+    "Annotations",
+    "Manifest",
+    "Preview",
+    "replay",
     "show_progress",
     "tracks",
 ]

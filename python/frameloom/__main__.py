@@ -5,18 +5,20 @@ import signal
 import sys
 
 import frameloom._core as _core
-from frameloom.models import recorded_model
+from frameloom.models import as_model, recorded_model
 
 
-def _embed_text(model: str, recipe: str, text: str) -> list[float]:
-    return list(recorded_model("", model, recipe).embed_text(text).tolist())
+def _load_model(name: str, recipe: str, device: str) -> "_core.Model":
+    if recipe:
+        return recorded_model("", name, recipe).native()
+    return as_model(name or None, of_text=False, device=device).native()
 
 
 def main() -> int:
     # Python's handlers would only run once the command had returned.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    status: int = _core.run_cli([os.fsencode(argument) for argument in sys.argv[1:]], _embed_text)
+    status: int = _core.run_cli([os.fsencode(argument) for argument in sys.argv[1:]], _load_model)
     return status
 
 

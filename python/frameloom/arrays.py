@@ -1,6 +1,7 @@
 """Hands the engine's tensors to NumPy, torch and DLPack. torch is imported only when asked for."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -85,14 +86,14 @@ class Delivery:
         asked = f"cuda:{device}" if isinstance(device, int) else str(device)
         dtype = _dtype_name(dtype)
         fits_numpy = not asked.startswith("cuda") and dtype != "bfloat16"
-        self._array = array or ("numpy" if fits_numpy else "torch")
-        if self._array not in ("numpy", "torch", "dlpack"):
+        self.array = array or ("numpy" if fits_numpy else "torch")
+        if self.array not in ("numpy", "torch", "dlpack"):
             raise ValueError(f"array must be 'numpy', 'torch' or 'dlpack', not {array!r}")
-        if self._array == "numpy" and not fits_numpy:
+        if self.array == "numpy" and not fits_numpy:
             raise ValueError("NumPy has neither GPU arrays nor bfloat16; use torch or DLPack")
 
         device = _core.resolve_device(asked)
-        self._torch = _import_torch() if self._array == "torch" else None
+        self._torch = _import_torch() if self.array == "torch" else None
         self._allocator = None
         if self._torch and device != "cpu":
             if asked == "cuda" and self._torch.cuda.is_initialized():
@@ -109,7 +110,7 @@ class Delivery:
 
     def wrap(self, tensor: "_core.Tensor") -> Any:
         if self._torch is None:
-            return tensor.numpy() if self._array == "numpy" else DLPackTensor(tensor)
+            return tensor.numpy() if self.array == "numpy" else DLPackTensor(tensor)
         if self._allocator is None:
             return self._torch.from_dlpack(tensor.dlpack())
         owner, rows = tensor.owner(), tensor.shape[0]
@@ -118,3 +119,10 @@ class Delivery:
             # will read it, and torch would reuse its memory without waiting for this one.
             owner.record_stream(self._torch.cuda.current_stream(owner.device))
         return owner if rows == len(owner) else owner[:rows]
+
+    def placer(self, data: Any) -> Callable[[Any], Any]:
+        """What makes a NumPy array one like `data`, if that is a torch tensor."""
+        if (torch := self._torch) is None:
+            return lambda values: values
+        device = data.device
+        return lambda values: torch.from_numpy(values).to(device, non_blocking=True)

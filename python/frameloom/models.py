@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 import frameloom._core as _core
 from frameloom.arrays import Delivery
-from frameloom.transforms import Step, TransformOptions, build_transform
+from frameloom.steps import Step
+from frameloom.transforms import TransformOptions, build_transform
 from frameloom.video import Video
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"

@@ -7,7 +7,7 @@ from typing import Any
 
 from frameloom.errors import IoError
 from frameloom.models import Model
-from frameloom.transforms import CenterCrop, Normalize, Resize, Step
+from frameloom.steps import CenterCrop, Normalize, Resize, Step
 
 try:
     import torch

@@ -22,11 +22,14 @@ from frameloom.arguments import (
 )
 from frameloom.arrays import Delivery
 from frameloom.expressions import Expression, col
-from frameloom.loader import Explanation, Loader
+from frameloom.annotations import annotation_options
+from frameloom.loader import Loader
+from frameloom.pictures import Explanation, Preview
 from frameloom.models import Model, as_model, to_floats
 from frameloom.sources import Entry, Held, Source, anchored, entry_for, is_source, native
 from frameloom.tables import to_pyarrow
-from frameloom.transforms import Step, TransformOptions, build_transform
+from frameloom.steps import Step
+from frameloom.transforms import TransformOptions, build_transform
 
 
 class LoaderOptions(TypedDict, total=False):
@@ -41,6 +44,12 @@ class LoaderOptions(TypedDict, total=False):
     prefetch: int | None
     on_error: str
     decoder: str
+    shuffle_window: int | None
+    annotations: Any
+    interpolate: bool | None
+
+
+_LOADER_KEYWORDS = LoaderOptions.__optional_keys__
 
 
 def _lists(values: Any) -> list[Any]:
@@ -176,6 +185,7 @@ class Query:
         `approximate` uses the index of `Project.build_index`, and may miss some of the best.
         """
         is_text = isinstance(like, str)
+        wording = like if is_text else ""
         given = None if isinstance(model, str | None) else as_model(model, of_text=is_text)
         record = self._query.model(given.name if given else model or "")
         is_picture = isinstance(like, os.PathLike | bytes) or hasattr(like, "convert")
@@ -185,7 +195,7 @@ class Query:
         vector = to_floats(like)
         if vector.size not in vector.shape:
             raise ValueError(f"a search takes one vector, not shape {vector.shape}")
-        arguments = vector.flatten(), whole(k, "k"), record.name, bool(approximate)
+        arguments = vector.flatten(), whole(k, "k"), record.name, bool(approximate), wording
         return self._then(_Call("search", arguments))
 
     def each(self, collection: str) -> "Query":
@@ -249,14 +259,16 @@ class Query:
     def transform(
         self, steps: Sequence[Step] | Step = (), **options: Unpack[TransformOptions]
     ) -> "Query":
-        """Adds steps, as a list or as keywords, which apply in the order crop, resize, flip.
+        """Adds steps, as a list or as keywords, which apply in the order crop, resize, augment.
 
-        `crop` is `(x1, y1, x2, y2)`, "random_resized", or "center" for the largest centred box
-        with the shape of `resize`.
-        `resize` is `(height, width)` or the short side's length, and `interpolation`
-        "bilinear" or "bicubic". `normalize` is "imagenet", "clip" or `(mean, std)`. `augment` has
-        the probabilities `flip_x` and `flip_y`, and a `seed`. `matrix` and `range` override the
-        file's colour tags, and `hdr="keep"` leaves PQ and HLG as coded.
+        `crop` is `(x1, y1, x2, y2)`; "track" or "box", with a `margin` and a time to `smooth` over;
+        "random", "random_resized", or "center" for the largest centred box with the shape of
+        `resize`. `resize` is `(height, width)` or the short side's length, `letterbox` a size to
+        fit and `fill`, and `interpolation` "bilinear" or "bicubic". `normalize` is "imagenet",
+        "clip" or `(mean, std)`. `augment` has `flip_x`, `flip_y`, `rotate90`, `affine`,
+        `color_jitter`, `greyscale`, `speed`, `reverse` and a `seed`. Boxes and masks with less than
+        `min_visibility` left are dropped. `matrix` and `range` override the file's colour tags, and
+        `hdr="keep"` leaves PQ and HLG as coded.
         """
         listed = [steps] if isinstance(steps, Step) else list(steps)
         return self._then(_Call("transform", copy.deepcopy((listed, options))))
@@ -273,6 +285,20 @@ class Query:
         """The plan that `to_tensor` would follow with these arguments."""
         return self.to_dlpack(batch, **options).explain()
 
+    def preview(
+        self,
+        samples: int = 4,
+        frames: int = 4,
+        *,
+        shuffle: bool = False,
+        seed: int = 0,
+        annotations: Any = None,
+    ) -> Preview:
+        """A picture of the first samples beside their sources, with their annotations."""
+        counts = whole(samples, "samples"), whole(frames, "frames")
+        wanted = annotation_options(annotations, None)
+        return Preview(self._query.preview(*counts, bool(shuffle), seed_bits(seed), wanted))
+
     def to_tensor(self, batch: int = 1, **options: Unpack[LoaderOptions]) -> Loader:
         """An iterable of batches of torch tensors, which are safe to use on the current stream.
 
@@ -281,7 +307,10 @@ class Query:
         `shuffle` and every random choice; `threads` changes no result. `prefetch` bounds the
         batches in the making. `on_error="skip"` leaves out the samples that cannot be read, and
         lists them in `skipped`. On a GPU, `decoder="hybrid"` adds the CPU cores to NVDEC, and
-        "software" uses them alone.
+        "software" uses them alone. `shuffle_window` shuffles groups of so many neighbouring
+        samples, which share their decoding. `annotations` narrows those of each batch to some
+        collections, to a condition, or to the item's "own". `interpolate` gives tracks boxes
+        between their labelled ones.
         """
         return self._loader("torch", batch, **options)
 
@@ -307,7 +336,11 @@ class Query:
         prefetch: int | None = None,
         on_error: str = "raise",
         decoder: str = "auto",
+        shuffle_window: int | None = None,
+        annotations: Any = None,
+        interpolate: bool | None = None,
     ) -> Loader:
+        options = {name: value for name, value in locals().items() if name in _LOADER_KEYWORDS}
         delivery = Delivery(array, device, dtype, layout, decoder, threads)
         loader = self._query.to_tensor(
             whole(batch, "batch"),
@@ -316,20 +349,9 @@ class Query:
             seed_bits(seed),
             0 if prefetch is None else whole(prefetch, "prefetch"),
             text(on_error, "on_error"),
+            whole(shuffle_window or 0, "shuffle_window"),
+            annotation_options(annotations, interpolate),
         )
-        options = {
-            "device": device,
-            "dtype": dtype,
-            "layout": layout,
-            "shuffle": shuffle,
-            "seed": seed,
-        }
-        options |= {
-            "threads": threads,
-            "prefetch": prefetch,
-            "on_error": on_error,
-            "decoder": decoder,
-        }
         return Loader(loader, delivery, functools.partial(self._loader, array, batch, **options))
 
 

@@ -14,7 +14,8 @@ from frameloom.arrays import Delivery
 from frameloom.errors import IoError
 from frameloom.record import Record
 from frameloom.sources import Entry, Source, anchored, entry_for, native
-from frameloom.transforms import Step, TransformOptions, build_transform
+from frameloom.steps import Step
+from frameloom.transforms import TransformOptions, build_transform
 
 
 class Frames:

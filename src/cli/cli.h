@@ -4,14 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "frameloom/model.h"
+
 namespace frameloom::cli {
 
-/// The vector of a text, from the model with this name and recipe.
-using TextEmbedder = std::function<std::vector<float>(
-    const std::string& model, const std::string& recipe, const std::string& text)>;
+/// Loads a model by its recipe, or without one by its name.
+using ModelLoader = std::function<Model(const std::string& name, const std::string& recipe, const std::string& device)>;
 
 /// Runs the `frameloom` command on its arguments, less the program's name, and returns its exit
 /// status: 1 for a failure of input or device, 2 for wrong usage.
-int run(const std::vector<std::string>& arguments, const TextEmbedder& embed_text = {});
+int run(const std::vector<std::string>& arguments, const ModelLoader& load_model = {});
 
 }  // namespace frameloom::cli

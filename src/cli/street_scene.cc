@@ -8,8 +8,8 @@
 namespace frameloom::cli {
 namespace {
 
-constexpr int kHeight = 360;
-constexpr int kWidth = 640;
+constexpr int kHeight = kStreetSize.height;
+constexpr int kWidth = kStreetSize.width;
 constexpr int kKerb = 200;
 constexpr Rgb kGlass{205, 230, 245};
 
@@ -40,20 +40,38 @@ void draw_houses(Image& image, Random& random) {
   }
 }
 
-void draw_vehicle(Image& image, Random& random, int ground, double travelled) {
-  constexpr int kLap = kWidth + 240;
-  const bool bus = random.below(3) == 0;
-  const int length = bus ? 170 : 90;
-  const int height = bus ? 62 : 36;
-  const int left = static_cast<int>(travelled - kLap * std::floor(travelled / kLap)) - 200;
-  fill(image, left, ground - height, length, height - 6, any_color(random, 20, 255));
-  for (int x = left + 10; x < left + length - 24; x += 26)
+void draw_vehicle(Image& image, const Vehicle& vehicle) {
+  const auto left = static_cast<int>(vehicle.box.x1);
+  const auto ground = static_cast<int>(vehicle.box.y2);
+  const int length = static_cast<int>(vehicle.box.x2) - left;
+  const int height = ground - static_cast<int>(vehicle.box.y1);
+  fill(image, left, ground - height, length, height - 6, vehicle.color);
+for (int x = left + 10; x < left + length - 24; x += 26)
     fill(image, x, ground - height + 6, 20, height / 3, kGlass);
   for (const int x : {left + 10, left + length - 26})
     fill(image, x, ground - 12, 16, 12, {15, 15, 15});
 }
 
 }  // namespace
+
+std::vector<Vehicle> vehicles_at(std::uint64_t seed, double seconds) {
+  constexpr int kLap = kWidth + 240;
+  Random random({seed, 1});
+  std::vector<Vehicle> vehicles;
+  for (const int direction : {-1, 1}) {
+    const double lead = between(random, 0, kWidth) + direction * between(random, 30, 60) * seconds;
+    for (int place = 0; place < 3; ++place) {
+      const double travelled = lead + place * 290 + kLap;
+      const double laps = std::floor(travelled / kLap);
+      const double left = std::floor(travelled - kLap * laps) - 200;
+      const double ground = 305 + direction * 40;
+      const bool is_bus = random.below(3) == 0;
+      vehicles.push_back({std::ssize(vehicles) + 6 * static_cast<std::int64_t>(laps), is_bus,
+                          {left, ground - (is_bus ? 62 : 36), left + (is_bus ? 170 : 90), ground}, any_color(random, 20, 255)});
+    }
+  }
+  return vehicles;
+}
 
 Image draw_street(std::uint64_t seed, double seconds) {
   Random random({seed});
@@ -62,12 +80,7 @@ Image draw_street(std::uint64_t seed, double seconds) {
   draw_houses(image, random);
   fill(image, 0, kKerb, kWidth, kHeight, {70, 72, 76});
   for (int x = 10; x < kWidth; x += 70) fill(image, x, 278, 40, 5, {235, 235, 225});
-  for (const int direction : {-1, 1}) {
-    const double travelled =
-        between(random, 0, kWidth) + direction * between(random, 70, 150) * seconds;
-    for (int place = 0; place < 3; ++place)
-      draw_vehicle(image, random, 305 + direction * 40, travelled + place * 290);
-  }
+  for (const Vehicle& vehicle : vehicles_at(seed, seconds)) draw_vehicle(image, vehicle);
   return image;
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <fstream>
 
 #include "base/names.h"
 #include "base/random.h"
@@ -15,6 +14,7 @@
 #include "formats/text.h"
 #include "frameloom/error.h"
 #include "io/location.h"
+#include "io/write.h"
 
 namespace frameloom::formats {
 
@@ -78,12 +78,7 @@ Rows Export::rows(const std::string& name) const {
 }
 
 void Export::write(const std::string& path, std::string_view content) {
-  replace_file(*this, path, [&](const std::string& draft) {
-    std::ofstream file(draft, std::ios::binary);
-    file.write(content.data(), std::ssize(content));
-    file.close();
-    if (!file) throw IoError(path, "cannot write: " + std::generic_category().message(errno));
-  });
+  replace_file(*this, path, [&](const std::string& draft) { write_file(draft, content); });
 }
 
 std::string length_text(double length) { return fmt::format("{:.12g}", length); }

@@ -16,14 +16,14 @@ std::vector<std::string> Snapshot::datasets() const {
 }
 
 Query Snapshot::visual() const {
-  selection::Plan plan;
+  selection::Plan plan{.location = content_->repository->location(), .revision = revision_};
   for (const auto& [name, dataset] : content_->datasets) plan.datasets.push_back(dataset);
   return Query(std::make_shared<selection::ProjectSelector>(std::move(plan)));
 }
 
 Query Snapshot::visual(const std::string& dataset) const {
   return Query(
-      std::make_shared<selection::ProjectSelector>(selection::Plan{{content_->dataset(dataset)}}));
+      std::make_shared<selection::ProjectSelector>(selection::Plan{.datasets = {content_->dataset(dataset)}, .location = content_->repository->location(), .revision = revision_}));
 }
 
 Table Snapshot::table(const std::string& dataset, const std::string& collection,

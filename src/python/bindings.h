@@ -31,6 +31,7 @@ void bind_tensor(nb::module_& module);
 void bind_transform(nb::module_& module);
 void bind_video(nb::module_& module);
 void bind_table(nb::module_& module);
+void bind_batch(nb::module_& module);
 void bind_query(nb::module_& module);
 void bind_project(nb::module_& module);
 

@@ -30,7 +30,7 @@ void bind_errors() {
   translate<DeviceError>(errors.attr("DeviceError"));
 }
 
-int run_cli(const std::vector<nb::bytes>& encoded, const nb::callable& embed_text) {
+int run_cli(const std::vector<nb::bytes>& encoded, const nb::callable& load_model) {
   std::vector<std::string> arguments(encoded.size());
   std::ranges::transform(encoded, arguments.begin(), to_path);
   // The engine's threads may need the GIL, to draw a progress bar.
@@ -38,7 +38,7 @@ int run_cli(const std::vector<nb::bytes>& encoded, const nb::callable& embed_tex
   return cli::run(arguments, [&](const auto&... texts) {
     const WithGil gil;
     try {
-      return nb::cast<std::vector<float>>(embed_text(from_path_text(texts)...));
+      return nb::cast<Model>(load_model(from_path_text(texts)...));
     } catch (const nb::python_error& error) {
       throw Error(nb::str(error.value()).c_str());
     }
@@ -58,7 +58,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_transform(module);
   bind_video(module);
   bind_table(module);
-  bind_query(module);
+  bind_batch(module);
+ bind_query(module);
   bind_project(module);
   module.def("run_cli", run_cli);
   module.def("version", frameloom::version);

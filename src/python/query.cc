@@ -3,13 +3,6 @@
 namespace frameloom::python {
 namespace {
 
-nb::list to_pairs(std::span<const Skipped> skipped) {
-  nb::list list;
-  for (const auto& [media, reason] : skipped)
-    list.append(nb::make_tuple(from_path_text(media), from_path_text(reason)));
-  return list;
-}
-
 void bind_sampling(nb::module_& module) {
   module.def("parse_duration", parse_duration);
   nb::class_<Sampling>(module, "Sampling")
@@ -33,32 +26,6 @@ void bind_sampling(nb::module_& module) {
       .def("set_short", [](Sampling& s, std::string_view name) { s.on_short = parse_short(name); });
 }
 
-void bind_loader(nb::module_& module) {
-  nb::class_<Explanation>(module, "Explanation")
-      .def("text", [](const Explanation& plan) { return from_path_text(plan.text()); })
-      .def("json", &Explanation::json)
-      .def("save",
-           [](const Explanation& plan, const nb::bytes& path) { plan.save(to_path(path)); });
-  nb::class_<Batch>(module, "Batch")
-      .def_ro("data", &Batch::data, nb::rv_policy::copy)
-      .def_ro("stats", &Batch::stats, nb::rv_policy::copy)
-      .def("media", [](const Batch& batch) { return to_list(batch.media); })
-      .def("track_ids", [](const Batch& batch) { return to_numpy(batch.track_ids); })
-      .def("columns", [](const Batch& batch) { return ArrowTable{batch.columns}; })
-      .def("indices", [](const Batch& batch) { return to_numpy(batch.indices); })
-      .def("times", [](const Batch& batch) { return to_numpy(batch.times); })
-      .def("skipped", [](const Batch& batch) { return to_pairs(batch.skipped); });
-  nb::class_<Epoch>(module, "Epoch")
-      .def("next", &Epoch::next, nb::call_guard<WithoutGil>())
-      .def("close", &Epoch::close, nb::call_guard<WithoutGil>())
-      .def("stats", &Epoch::stats, nb::rv_policy::copy)
-      .def("skipped", [](const Epoch& epoch) { return to_pairs(epoch.skipped()); });
-  nb::class_<Loader>(module, "Loader")
-      .def("epoch", &Loader::epoch, nb::call_guard<WithoutGil>())
-      .def("size", &Loader::size, nb::call_guard<WithoutGil>())
-      .def("explain", &Loader::explain, nb::call_guard<WithoutGil>());
-}
-
 Query scan_entries(const nb::list& sources, bool sequence, std::optional<double> fps) {
   std::vector<ScanEntry> entries;
   for (const nb::handle source : sources) entries.push_back(to_entry(source));
@@ -70,7 +37,6 @@ Query scan_entries(const nb::list& sources, bool sequence, std::optional<double>
 
 void bind_query(nb::module_& module) {
   bind_sampling(module);
-  bind_loader(module);
   module.def("scan", scan_entries, nb::arg("sources"), nb::arg("sequence"), nb::arg("fps").none());
   nb::class_<ModelRecord>(module, "ModelRecord")
       .def_ro("name", &ModelRecord::name)
@@ -86,13 +52,16 @@ void bind_query(nb::module_& module) {
       .def("where", &Query::where, Interruptible())
       .def("search",
            [](const Query& query, const Vector<float>& vector, std::int64_t k,
-              const std::string& model, bool approximate) {
+              const std::string& model, bool approximate, const std::string& text) {
              return interruptibly([&] {
                return query.search({view(vector).begin(), view(vector).end()},
-                                   {k, model, approximate});
+                                   {k, model, approximate, text});
              });
            })
       .def("model", &Query::model, Interruptible())
+      .def("preview", [](const Query& query, int samples, int frames, bool shuffle, std::uint64_t seed, const AnnotationOptions& annotations) {
+        return interruptibly([&] { return query.preview({samples, frames, shuffle, seed, annotations, check_signals}); });
+      })
       .def("each", &Query::each, Interruptible())
       .def("select", &Query::select, Interruptible())
       .def("order_by", &Query::order_by, Interruptible())
@@ -107,9 +76,9 @@ void bind_query(nb::module_& module) {
       .def(
           "to_tensor",
           [](const Query& query, int batch, const Output& output, bool shuffle, std::uint64_t seed,
-             int prefetch, std::string_view on_error) {
+             int prefetch, std::string_view on_error, int window, const AnnotationOptions& annotations) {
             return query.to_tensor(
-                {batch, output, shuffle, seed, prefetch, parse_on_error(on_error)});
+                {batch, output, shuffle, seed, prefetch, parse_on_error(on_error), window, annotations});
           },
           nb::call_guard<WithoutGil>());
 }

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "base/process.h"
 #include "exec/destination.h"
+#include "query/sample_order.h"
+#include "base/require.h"
 
 namespace frameloom {
 namespace {
@@ -38,25 +39,55 @@ void chain(PlannedBatch& before, PlannedBatch& batch) {
 
 }  // namespace
 
-BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, Cancel& cancel)
-    : state_(state),
-      epoch_(epoch),
-      cancel_(cancel),
-      counts_(state.counts(cancel)),
-      unreported_(counts_->skipped) {
-  if (!state.options.shuffle) return;
-  order_.resize(counts_->total());
-  std::iota(order_.begin(), order_.end(), 0);
-  Random random({state.options.seed, epoch, kShuffle});
-  for (std::size_t left = order_.size(); left > 1; --left)
-    std::swap(order_[left - 1], order_[random.below(left)]);
+FixedSample PlannedBatch::fixed(std::size_t sample) const {
+  FixedSample own{static_cast<std::size_t>(items[sample]), {}, requests[sample].draws};
+  for (const FrameNumber frame : requests[sample].frames) own.frames.push_back(frame.value);
+  return own;
+}
+
+BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from, Cancel& cancel)
+    : state_(state), epoch_(epoch), cancel_(cancel), counts_(state.counts(cancel)), position_(from) {
+  require(from >= 0 && from <= counts_->total(), "the position is not one of this epoch");
+  if (from == 0) unreported_ = counts_->skipped;
+  const LoaderOptions& options = state.options;
+  const Random random({options.seed, epoch, kShuffle});
+  if (!state.fixed.empty()) return;
+  if (options.shuffle_window > 0) {
+    order_ = shuffled_in_windows(*state.items, *counts_, state.recipe->sampling, options.shuffle_window, random);
+  } else if (options.shuffle) {
+    order_ = shuffled(counts_->total(), random);
+  }
 }
 
 BatchPlanner::Sample BatchPlanner::sample_at(std::int64_t position) const {
-  const std::int64_t number = order_.empty() ? position : order_[position];
-  const auto& ends = counts_->ends;
-  const std::size_t item = std::ranges::upper_bound(ends, number) - ends.begin();
-  return {item, number - (item == 0 ? 0 : ends[item - 1])};
+  if (!state_.fixed.empty()) return {state_.fixed[position].item, position};
+  const std::vector<std::int64_t>& order = order_.empty() ? counts_->order : order_;
+  const auto [item, ordinal] = counts_->locate(order.empty() ? position : order[position]);
+  return {item, ordinal};
+}
+
+Request BatchPlanner::request_for(Sample sample, const std::shared_ptr<const VideoIndex>& index) const {
+  const auto [item, ordinal] = sample;
+  const Transform& transform = state_.transform;
+  Request request{index};
+  if (state_.fixed.empty()) {
+    const auto random = [&](std::uint64_t seed, Purpose purpose) {
+      return Random({seed, epoch_, state_.items->all[sample.item].identity, static_cast<std::uint64_t>(sample.ordinal), purpose});
+    };
+    request.draws = random(transform.seed.value_or(state_.options.seed), kTransform).next();
+    const Playback play = playback(transform, request.draws);
+    const FramePicker picker = state_.picker.at_speed(play.speed);
+    const ItemSpan span(*index, *state_.items, item);
+    request.frames = counts_->starts.empty() || counts_->starts[item].empty()
+                         ? picker.frames(span, ordinal, random(state_.options.seed, kStart))
+                         : picker.frames_from(span, counts_->starts[item][ordinal]);
+    if (play.reversed) std::ranges::reverse(request.frames);
+  } else {
+    request.draws = state_.fixed[ordinal].draws;
+    for (const std::int64_t number : state_.fixed[ordinal].frames) request.frames.push_back(index->frame(number));
+  }
+  if (const auto* crop = transform.find<TrackCrop>()) request.subjects = state_.recipe->labels->subjects(item, *index, request.frames, *crop);
+  return request;
 }
 
 void BatchPlanner::add(Request request, Size size, PlannedBatch& batch) const {
@@ -108,25 +139,17 @@ void BatchPlanner::open_ahead(std::int64_t count) {
 void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
   open_ahead(count);
   const Items& items = *state_.items;
-  const std::uint64_t seed = state_.options.seed;
   for (; count > 0; --count) {
-    const auto [item, ordinal] = sample_at(position_++);
+    const Sample sample = sample_at(position_++);
+    const std::size_t item = sample.item;
     const Opened& opened = opened_.at(items.all[item].source);
-    const auto random = [&, item = item, ordinal = ordinal](std::uint64_t key, Purpose purpose) {
-      return Random(
-          {key, epoch_, items.all[item].identity, static_cast<std::uint64_t>(ordinal), purpose});
-    };
-    Request request{
-        opened.index, {}, random(state_.transform.seed.value_or(seed), kTransform).next()};
+    Request request;
     Size size;
     try {
       if (counts_->failures.contains(item)) std::rethrow_exception(counts_->failures.at(item));
       if (opened.failure) std::rethrow_exception(opened.failure);
-      const ItemSpan span(*opened.index, items, item);
-      request.frames = counts_->starts.empty() || counts_->starts[item].empty()
-                           ? state_.picker.frames(span, ordinal, random(seed, kStart))
-                           : state_.picker.frames_from(span, counts_->starts[item][ordinal]);
-      size = frame_size(request, opened.index->format, state_.transform);
+      request = request_for(sample, opened.index);
+size = frame_size(request, opened.index->format, state_.transform);
     } catch (...) {
       batch.skipped.push_back(
           state_.skip_or_throw(items.source_of(item).name, std::current_exception()));
@@ -143,8 +166,8 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
   while (std::ssize(batch.requests) < full && position_ < counts_->total()) {
     take_samples(std::min(full - std::ssize(batch.requests), counts_->total() - position_), batch);
   }
-  if (batch.requests.empty())
-    return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
+  batch.position = position_;
+  if (batch.requests.empty()) return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
 
   std::vector<std::int64_t> shape{std::ssize(batch.requests)};
   if (!state_.picker.single_frames()) shape.push_back(std::ssize(batch.requests.front().frames));
@@ -157,7 +180,7 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
 std::optional<PlannedBatch> BatchPlanner::next() {
   if (failure_ahead_) std::rethrow_exception(failure_ahead_);
   std::optional<PlannedBatch> batch = ahead_ ? std::exchange(ahead_, {}) : plan_batch();
-  if (!batch || !state_.picker.tiles() || state_.options.shuffle) return batch;
+  if (!batch || !state_.picker.tiles() || (state_.options.shuffle && state_.options.shuffle_window == 0)) return batch;
   // A batch that ends inside a GOP must know whether the next one goes on from there.
   try {
     ahead_ = plan_batch();

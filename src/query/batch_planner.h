@@ -19,13 +19,17 @@ struct PlannedBatch {
   Size frame_size;
   TensorSpec spec;
   std::vector<Skipped> skipped;
+  /// In the epoch's order, after its last sample.
+  std::int64_t position = 0;
+
+  FixedSample fixed(std::size_t sample) const;
 };
 
 /// Plans the batches of one epoch, in order. It opens sources but decodes nothing. The batches
 /// depend on the query, the seed and the epoch alone.
 class BatchPlanner {
  public:
-  BatchPlanner(LoaderState& state, std::uint64_t epoch, Cancel& cancel);
+  BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from, Cancel& cancel);
 
   /// Nothing after the last.
   std::optional<PlannedBatch> next();
@@ -46,6 +50,7 @@ class BatchPlanner {
   void open_ahead(std::int64_t count);
   /// Adds the next `count` samples to the batch, or to its skipped ones.
   void take_samples(std::int64_t count, PlannedBatch& batch);
+  Request request_for(Sample sample, const std::shared_ptr<const VideoIndex>& index) const;
   void add(Request request, Size size, PlannedBatch& batch) const;
   std::optional<PlannedBatch> plan_batch();
 
@@ -55,7 +60,7 @@ class BatchPlanner {
   const std::shared_ptr<const SampleCounts> counts_;
   /// Empty without a shuffle.
   std::vector<std::int64_t> order_;
-  std::int64_t position_ = 0;
+  std::int64_t position_;
   /// By source, for the samples up to `opened_until_`.
   std::map<std::size_t, Opened> opened_;
   std::int64_t opened_until_ = 0;

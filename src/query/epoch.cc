@@ -21,10 +21,9 @@ constexpr int kPacketsPerChain = 64;
 
 }  // namespace
 
-Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, std::uint64_t number)
-    : state_(std::move(state)), threads_(worker_count(state_->options.output)) {
+Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, std::uint64_t number, std::int64_t from) : state_(std::move(state)), number_(number), threads_(worker_count(state_->options.output)) {
   scheduler_.emplace(threads_, [this] { wake(); });
-  planner_ = std::jthread([this, number] { plan_ahead(number); });
+  planner_ = std::jthread([this, from] { plan_ahead(from); });
 }
 
 void Epoch::Impl::wake() {
@@ -54,10 +53,10 @@ void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch) const {
   }
 }
 
-void Epoch::Impl::plan_ahead(std::uint64_t number) {
+void Epoch::Impl::plan_ahead(std::int64_t from) {
   std::exception_ptr failure;
   try {
-    BatchPlanner planner(*state_, number, cancel_);
+    BatchPlanner planner(*state_, number_, from, cancel_);
     for (bool first = true; auto batch = planner.next(); first = false) {
       share_threads(*batch, first && planner.finished());
       std::unique_lock lock(mutex_);
@@ -98,7 +97,7 @@ void Epoch::Impl::admit() {
     changed_.notify_all();
     lock.unlock();
     InFlight& admitted = in_flight_.emplace_back(
-        InFlight{.items = std::move(batch.items), .skipped = std::move(batch.skipped)});
+        InFlight{.items = std::move(batch.items), .skipped = std::move(batch.skipped), .position = batch.position, .frame_size = batch.frame_size});
     if (batch.requests.empty()) continue;
     admitted.data = allocate(batch.spec, output.allocator, state_->host_memory);
     Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
@@ -132,7 +131,7 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
   skipped.insert(skipped.end(), done.skipped.begin(), done.skipped.end());
   if (!done.ticket) return std::nullopt;
   const Job& job = done.ticket->job();
-  Batch batch{.data = std::move(done.data), .stats = job.stats()};
+  Batch batch{.data = std::move(done.data), .stats = job.stats(), .position = done.position};
   stats += batch.stats;
   const Items& items = *state_->items;
   std::vector<std::size_t> kept;
@@ -156,6 +155,9 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
     job.destination().compact(kept, job.requests()[0].frames.size());
   if (items.columns) batch.columns = items.columns(batch.items);
   batch.data.shape[0] = std::ssize(kept);
+  BatchDetails details{state_->recipe, {}, batch.items, number_, batch.data, done.frame_size, batch.stats};
+  for (const std::size_t sample : kept) details.requests.push_back(job.requests()[sample]);
+  batch.details = std::make_shared<const BatchDetails>(std::move(details));
   batch.skipped.assign(
       skipped.begin() + static_cast<std::ptrdiff_t>(std::exchange(reported_, skipped.size())),
       skipped.end());

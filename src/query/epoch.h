@@ -15,7 +15,7 @@ namespace frameloom {
 /// thread, inside next(), allocates their tensors and submits them. Workers fill them.
 class Epoch::Impl {
  public:
-  Impl(std::shared_ptr<LoaderState> state, std::uint64_t number);
+  Impl(std::shared_ptr<LoaderState> state, std::uint64_t number, std::int64_t from);
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() { close(); }
@@ -33,13 +33,15 @@ class Epoch::Impl {
     Tensor data;
     std::vector<std::int64_t> items;
     std::vector<Skipped> skipped;
-    /// Null for a batch with no samples.
+    std::int64_t position = 0;
+ Size frame_size;
+ /// Null for a batch with no samples.
     std::shared_ptr<const Ticket> ticket;
 
     std::size_t tasks_left() const { return ticket ? ticket->tasks_left() : 0; }
   };
 
-  void plan_ahead(std::uint64_t number);
+  void plan_ahead(std::int64_t from);
   void share_threads(PlannedBatch& batch, bool only_batch) const;
   /// These need the lock.
   bool may_admit() const;
@@ -53,6 +55,7 @@ class Epoch::Impl {
 
   const int generation_ = fork_generation();
   const std::shared_ptr<LoaderState> state_;
+  const std::uint64_t number_;
   const int threads_;
   Cancel cancel_;
 

@@ -66,7 +66,7 @@ std::vector<FrameNumber> evenly_spaced(const ItemSpan& item, int count) {
 }  // namespace
 
 FramePicker::FramePicker(Sampling sampling, std::optional<std::size_t> items)
-    : sampling_(std::move(sampling)) {
+    : shared_(std::make_shared<const Sampling>(std::move(sampling))), sampling_(*shared_) {
   const Sampling& s = sampling_;
   require(positive_if_set(s.clip) && positive_if_set(s.fps) && positive_if_set(s.every),
           "clip, fps and every must be positive");
@@ -88,6 +88,12 @@ FramePicker::FramePicker(Sampling sampling, std::optional<std::size_t> items)
           "a random or centred start needs clip= and no every=");
 }
 
+FramePicker FramePicker::at_speed(double speed) const {
+  FramePicker picker = *this;
+  picker.speed_ = speed;
+  return picker;
+}
+
 bool FramePicker::single_frames() const {
   const Sampling& s = sampling_;
   return !s.clip && !s.fps && !s.frames && s.times.empty() && s.indices.empty();
@@ -95,11 +101,11 @@ bool FramePicker::single_frames() const {
 
 std::pair<double, std::int64_t> FramePicker::grid(const VideoIndex& index, double length) const {
   const Sampling& s = sampling_;
-  const double fps =
-      s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / index.duration());
+  length /= speed_;
+ const double fps = s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / index.duration());
   const double exact =
       s.fps || s.frames ? std::ceil(length * fps - 1e-6) : std::round(length * fps);
-  return {fps, checked_count(exact, kMaxFramesPerSample, index, "frames in a sample")};
+  return {fps / speed_, checked_count(exact, kMaxFramesPerSample, index, "frames in a sample")};
 }
 
 double FramePicker::start(const ItemSpan& item, Random& random) const {
@@ -110,7 +116,7 @@ double FramePicker::start(const ItemSpan& item, Random& random) const {
   const auto share = [&] {
     return std::holds_alternative<CenterStart>(start) ? 0.5 : random.uniform();
   };
-  const double room = std::max(0.0, item.end() - item.begin() - *sampling_.clip);
+  const double room = std::max(0.0, item.end() - item.begin() - *clip());
   if (item.anchor < 0 && item.matches.empty()) return item.begin() + room * share();
 
   // The clip's grid is laid through the frame, so that the frame itself is shown.
@@ -119,7 +125,7 @@ double FramePicker::start(const ItemSpan& item, Random& random) const {
           ? FrameNumber{item.anchor}
           : item.matching_frame(static_cast<std::int32_t>(share() * item.matching_frames()));
   const double time = item.index.seconds(shown);
-  const auto [fps, count] = grid(item.index, *sampling_.clip);
+  const auto [fps, count] = grid(item.index, *clip());
   const auto last = static_cast<double>(count - 1);
   const double most = std::min(last, std::floor((time - item.begin() + kTimeSlack) * fps));
   const double least =
@@ -149,7 +155,7 @@ std::int64_t FramePicker::count(const ItemSpan& item) const {
   frames_from(item, first);
   if (!sampling_.every) return 1;
   const double room =
-      item.end() - first - (sampling_.clip ? *sampling_.clip - kDurationSlack : 2 * kTimeSlack);
+      item.end() - first - (sampling_.clip ? *clip() - kDurationSlack : 2 * kTimeSlack);
   return checked_count(std::floor(room / *sampling_.every) + 1, kMaxSamplesPerItem, item.index,
                        "samples of an item");
 }
@@ -165,7 +171,7 @@ std::vector<double> FramePicker::matching_starts(const ItemSpan& item) const {
     while (match != item.matches.end() && match->frames.last < shown) ++match;
     if (match == item.matches.end()) break;
     const double time = std::max(from, item.index.seconds({match->frames.first}));
-    if (time + kTimeSlack < from + sampling_.clip.value_or(*sampling_.every))
+    if (time + kTimeSlack < from + clip().value_or(*sampling_.every))
       starts.push_back(sampling_.clip ? from : time);
   }
   return starts;
@@ -177,7 +183,7 @@ std::vector<FrameNumber> FramePicker::frames_from(const ItemSpan& item, double s
   if (!s.clip && !s.fps) return {index.frame_at(start)};
   const double begin = item.begin();
   const double end = item.end();
-  const double length = s.clip.value_or(end - start);
+  const double length = clip().value_or(end - start);
   const auto [fps, count] = grid(index, length);
 
   const bool fits = start + static_cast<double>(count - 1) / fps + kTimeSlack < end;
@@ -193,7 +199,7 @@ std::vector<FrameNumber> FramePicker::frames_from(const ItemSpan& item, double s
     throw MediaError(index.name(), cause + "; short='pad', 'loop' or 'skip' allows that");
   }
   std::vector<FrameNumber> frames(count);
-  if (!s.fps && !s.frames && fits) {
+  if (!s.fps && !s.frames && speed_ == 1 && fits) {
     // A grid at the mean rate would repeat and skip frames wherever times are rounded or uneven.
     const auto size = static_cast<std::int32_t>(count);
     std::int32_t first = std::min(index.frame_at(start).value, item.extent.last + 1 - size);

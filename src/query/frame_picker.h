@@ -23,6 +23,9 @@ class FramePicker {
   /// Throws std::invalid_argument if the options contradict each other or the number of items.
   FramePicker(Sampling sampling, std::optional<std::size_t> items);
 
+  /// One whose samples have as many frames, from `speed` times as much of their source.
+  FramePicker at_speed(double speed) const;
+
   /// Whether samples are single frames, with no time dimension.
   bool single_frames() const;
   bool every_frame() const { return single_frames() && !sampling_.every; }
@@ -47,7 +50,13 @@ class FramePicker {
   /// The rate and the number of frames of a clip that lasts `length`.
   std::pair<double, std::int64_t> grid(const VideoIndex& index, double length) const;
 
-  Sampling sampling_;
+  /// In the source's time.
+  std::optional<double> clip() const { return sampling_.clip ? std::optional(*sampling_.clip * speed_) : std::nullopt; }
+
+  /// Copies share it, since it may have a list for each item.
+  std::shared_ptr<const Sampling> shared_;
+  const Sampling& sampling_;
+  double speed_ = 1;
 };
 
 }  // namespace frameloom

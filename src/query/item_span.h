@@ -28,10 +28,8 @@ struct ItemSpan {
     return matches.empty() ? extent.size() : matches.back().before + matches.back().frames.size();
   }
   FrameNumber matching_frame(std::int32_t ordinal) const {
-    if (matches.empty()) return {extent.first + ordinal};
-    const Match& match = *(std::ranges::upper_bound(matches, ordinal, {}, &Match::before) - 1);
-    return {match.frames.first + ordinal - match.before};
-  }
+    return frameloom::matching_frame(extent, matches, ordinal);
+}
 
   const VideoIndex& index;
   /// Its position in the selection.

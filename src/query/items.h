@@ -1,6 +1,7 @@
 // What a query has selected, before any sampling.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -11,6 +12,10 @@
 #include "frameloom/sampling.h"
 #include "frameloom/table.h"
 #include "query/sources.h"
+#include "base/json.h"
+#include "query/item_labels.h"
+#include "base/hash.h"
+#include "base/random.h"
 
 namespace frameloom {
 
@@ -37,6 +42,13 @@ struct Item {
   std::uint32_t match_count = 0;
 };
 
+/// The `ordinal`th of an item's matching frames.
+inline FrameNumber matching_frame(FrameRun extent, std::span<const Match> matches, std::int32_t ordinal) {
+  if (matches.empty()) return {extent.first + ordinal};
+  const Match& match = *(std::ranges::upper_bound(matches, ordinal, {}, &Match::before) - 1);
+  return {match.frames.first + ordinal - match.before};
+}
+
 /// Thread-safe once built.
 struct Items {
   std::shared_ptr<const Sources> sources;
@@ -44,8 +56,17 @@ struct Items {
   std::vector<Match> matches;
   /// One for each item if they belong to tracks, with -1 for none.
   std::vector<std::int64_t> track_ids;
+  /// Whether they are tracks or objects, even if there are none.
+  bool has_objects = false;
   /// The selected columns of some items. Empty if there are none.
   std::function<Table(const std::vector<std::int64_t>& items)> columns;
+
+  /// Empty outside a project. Its second argument settles AnnotationOptions::interpolate.
+  std::function<std::shared_ptr<const ItemLabels>(const AnnotationOptions&, bool)> labels;
+  /// For manifests. `describe` adds what finds and identifies an item's source.
+  Json project;
+  Json query;
+  std::function<void(std::size_t item, const VideoIndex&, Json&)> describe;
 
   std::size_t size() const { return all.size(); }
   const Sources::Entry& source_of(std::size_t item) const { return (*sources)[all[item].source]; }
@@ -60,7 +81,22 @@ struct Items {
     return names_;
   }
 
+ /// Of which items there are, in which order.
+  std::uint64_t signature() const {
+    std::call_once(signed_, [&] {
+      for (std::size_t item = 0; item < size(); ++item) {
+        // The items of a scan are known only by their positions and their files' names.
+        const std::string_view name = project.is_null() ? source_of(item).name : std::string_view();
+        signature_ = Random({signature_, all[item].identity, hash64(bytes_of(name.substr(name.rfind('/') + 1))),
+                             static_cast<std::uint64_t>(all[item].extent.size()), all[item].match_count}).next();
+      }
+    });
+    return signature_;
+  }
+
  private:
+  mutable std::once_flag signed_;
+  mutable std::uint64_t signature_ = 0;
   mutable std::once_flag named_;
   mutable std::vector<std::string> names_;
 };

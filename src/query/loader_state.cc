@@ -3,16 +3,57 @@
 #include "base/process.h"
 #include "base/require.h"
 #include "exec/destination.h"
+#include "query/sample_order.h"
 
 namespace frameloom {
 
-LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling,
-                         Transform steps, LoaderOptions chosen)
+namespace {
+
+Sampling resampled(Sampling sampling, const Transform& transform) {
+  if (const auto* step = transform.find<Resample>()) sampling.fps = step->fps, sampling.frames.reset();
+  require(transform.find<Speed>() == nullptr || sampling.clip || sampling.fps, "Speed needs sample(clip=) or sample(fps=)");
+  return sampling;
+}
+
+double top_speed(const Transform& transform) {
+  return transform.find<Speed>() != nullptr ? transform.find<Speed>()->factor[1] : 1;
+}
+
+void check_track_crop(const Transform& transform, bool single_frames) {
+  bool varies = false;
+  for (const Step& step : transform.steps) {
+    if (const auto* crop = std::get_if<TrackCrop>(&step)) varies = crop->follow && !single_frames;
+    varies = varies && !std::holds_alternative<Resize>(step) && !std::holds_alternative<Letterbox>(step) &&
+             !std::holds_alternative<RandomResizedCrop>(step);
+  }
+  require(!varies, "a crop that follows a track needs resize=(height, width)");
+}
+
+std::shared_ptr<const Recipe> recipe_for(const LoaderState& state, const Sampling& sampling) {
+  Recipe recipe{state.items, resampled(sampling, state.transform), state.transform, state.options};
+  recipe.options.output.allocator = {};
+  recipe.options.output.interrupt = {};
+  const AnnotationOptions& wanted = state.options.annotations;
+  const bool crops = state.transform.find<TrackCrop>() != nullptr;
+  if (state.items->labels) recipe.labels = state.items->labels(wanted, wanted.interpolate.value_or(crops));
+  require(!crops || state.items->has_objects,
+          "a crop to a track or box needs a query whose items are those, as with each('tracks') or each('boxes')");
+  require(recipe.labels || (!wanted.where && !wanted.own), "annotations= is for queries over a project");
+  return std::make_shared<const Recipe>(std::move(recipe));
+}
+
+}  // namespace
+
+LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps, LoaderOptions chosen, std::vector<FixedSample> given)
     : items(std::move(scanned)),
-      picker(sampling, items->size()),
+      picker(FramePicker(resampled(sampling, steps), items->size()).at_speed(top_speed(steps))),
       transform(std::move(steps)),
-      options(std::move(chosen)) {
-  require(options.batch >= 1, "batch must be at least 1");
+      options(std::move(chosen)),
+      fixed(std::move(given)),
+      recipe(recipe_for(*this, sampling)) {
+  check_track_crop(transform, picker.single_frames());
+  require(options.shuffle_window >= 0, "shuffle_window cannot be negative");
+require(options.batch >= 1, "batch must be at least 1");
   require(options.prefetch >= 0, "prefetch cannot be negative");
   pixel_type(transform, options.output);
 }
@@ -38,10 +79,12 @@ Skipped LoaderState::skip_or_throw(const std::string& media,
 
 std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
   if (const std::lock_guard lock(mutex_); counts_) return counts_;
+  if (!fixed.empty()) return std::make_shared<SampleCounts>(SampleCounts{{std::ssize(fixed)}});
   std::vector<std::int64_t> own(items->size(), 1);
   std::vector<std::exception_ptr> failures(picker.needs_index_to_count() ? items->size() : 0);
   auto counted = std::make_shared<SampleCounts>();
   if (picker.tiles() && !items->matches.empty()) counted->starts.resize(items->size());
+  if (recipe->sampling.every) counted->beginnings.resize(items->size());
   const Sources& sources = *items->sources;
   parallel_for(failures.size(), sources.opening_threads(), cancel, [&](std::size_t item) {
     if (const auto known = picker.count_unopened(*items, item)) {
@@ -51,6 +94,7 @@ std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
     try {
       const auto index = sources.index(items->all[item].source, cancel);
       const ItemSpan span(*index, *items, item);
+ if (recipe->sampling.every) counted->beginnings[item] = span.begin();
       own[item] = picker.tiles() && !span.matches.empty()
                       ? std::ssize(counted->starts[item] = picker.matching_starts(span))
                       : picker.count(span);
@@ -70,6 +114,9 @@ std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
     }
     counted->ends.push_back(counted->total() + own[item]);
   }
+  // Each frame is then decoded once for all of its tracks.
+  if (picker.tiles() && !items->track_ids.empty() && counted->total() > std::ssize(items->all))
+    counted->order = interleaved(*items, *counted, recipe->sampling);
   const std::lock_guard lock(mutex_);
   return counts_ = counted;
 }

@@ -12,6 +12,7 @@
 #include "frameloom/loader.h"
 #include "query/frame_picker.h"
 #include "query/items.h"
+#include "query/batch_details.h"
 
 namespace frameloom {
 
@@ -25,13 +26,30 @@ struct SampleCounts {
   /// By item, where only some of its tiles match: when each of those starts.
   std::vector<std::vector<double>> starts;
 
+  /// By item, with Sampling::every: when its first sample starts.
+  std::vector<double> beginnings;
+  /// The samples' numbers without a shuffle, if they do not ascend.
+  std::vector<std::int64_t> order;
+
+  /// A sample's item, and its place among that one's.
+  std::pair<std::size_t, std::int64_t> locate(std::int64_t number) const {
+    const std::size_t item = std::ranges::upper_bound(ends, number) - ends.begin();
+    return {item, number - (item == 0 ? 0 : ends[item - 1])};
+  }
   std::int64_t total() const { return ends.empty() ? 0 : ends.back(); }
+};
+
+/// A sample whose choices have been made.
+struct FixedSample {
+  std::size_t item = 0;
+  std::vector<std::int64_t> frames;
+  std::uint64_t draws = 0;
 };
 
 /// What the epochs of one loader share.
 struct LoaderState {
-  LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps,
-              LoaderOptions chosen);
+  /// With `given`, each epoch is those samples.
+  LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps, LoaderOptions chosen, std::vector<FixedSample> given = {});
 
   /// Opens every item the first time, if the sampling needs that.
   std::shared_ptr<const SampleCounts> counts(Cancel& cancel);
@@ -40,9 +58,12 @@ struct LoaderState {
   Skipped skip_or_throw(const std::string& media, const std::exception_ptr& failure) const;
 
   const std::shared_ptr<const Items> items;
+  /// At the highest speed that the transform may draw.
   const FramePicker picker;
   const Transform transform;
   const LoaderOptions options;
+  const std::vector<FixedSample> fixed;
+  const std::shared_ptr<const Recipe> recipe;
   const BlockRecycler host_memory{};
 
  private:

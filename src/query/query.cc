@@ -4,6 +4,8 @@
 #include "exec/decoder_choice.h"
 #include "query/epoch.h"
 #include "query/explain.h"
+#include "base/hash.h"
+#include "query/manifest.h"
 
 namespace frameloom {
 
@@ -28,6 +30,9 @@ Query Query::transform(Transform transform) const {
   if (transform.matrix != Matrix::kUnspecified) all.matrix = transform.matrix;
   if (transform.range != Range::kUnspecified) all.range = transform.range;
   all.keep_hdr |= transform.keep_hdr;
+  if (transform.fill != Transform().fill) all.fill = transform.fill;
+  if (transform.min_visibility > 0) all.min_visibility = transform.min_visibility;
+  all.validate();
   return query;
 }
 
@@ -49,19 +54,18 @@ std::vector<std::string> Query::locations() const {
   return locations;
 }
 
-std::vector<std::int64_t> Query::sample_ends(const Interrupt& interrupt) const {
+std::shared_ptr<const SampleCounts> Query::counts(const Interrupt& interrupt) const {
   Cancel cancel(interrupt);
-  const auto counts = LoaderState(items(interrupt), sampling_, transform_, {}).counts(cancel);
-  if (!counts->failures.empty()) std::rethrow_exception(counts->failures.begin()->second);
-  return counts->ends;
+  auto counted = LoaderState(items(interrupt), sampling_, transform_, {}).counts(cancel);
+  if (!counted->failures.empty()) std::rethrow_exception(counted->failures.begin()->second);
+ return counted;
 }
 
 std::int64_t Query::count(const Interrupt& interrupt) const {
   Cancel cancel(interrupt);
   const Cancel::Scope scope(cancel);
   if (const auto rows = sampled_ ? std::nullopt : selector_->count()) return *rows;
-  const std::vector<std::int64_t> ends = sample_ends(interrupt);
-  return ends.empty() ? 0 : ends.back();
+  return counts(interrupt)->total();
 }
 
 Explanation Query::explain(const LoaderOptions& options) const {
@@ -75,8 +79,14 @@ Loader Query::to_tensor(const LoaderOptions& options) const {
   return Loader(std::move(state));
 }
 
-Epoch Loader::epoch(std::uint64_t number) const {
-  return Epoch(std::make_unique<Epoch::Impl>(state_, number));
+Epoch Loader::epoch(std::uint64_t number, std::int64_t from) const {
+  return Epoch(std::make_unique<Epoch::Impl>(state_, number, from));
+}
+
+std::string Loader::signature() const {
+  const LoaderOptions& options = state_->options;
+  Random mixed({options.seed, options.shuffle ? 1U : 0U, static_cast<std::uint64_t>(options.shuffle_window), state_->items->signature()});
+  return hash_text(std::to_string(mixed.next()) + dump(sampling_json(state_->recipe->sampling)));
 }
 
 std::int64_t Loader::size() const {
@@ -84,6 +94,6 @@ std::int64_t Loader::size() const {
   return (state_->counts(cancel)->total() + state_->options.batch - 1) / state_->options.batch;
 }
 
-Explanation Loader::explain(std::uint64_t epoch) const { return explain_epoch(*state_, epoch); }
+Explanation Loader::explain(std::uint64_t epoch) const { return explain_epoch(state_, epoch); }
 
 }  // namespace frameloom

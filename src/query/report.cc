@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <fstream>
-
 #include "base/gpu.h"
 #include "base/json.h"
 #include "base/names.h"
@@ -15,6 +12,7 @@
 #include "frameloom/explanation.h"
 #include "kernels/sampler.h"
 #include "media/libav/libav.h"
+#include "io/write.h"
 
 namespace frameloom {
 namespace {
@@ -136,6 +134,7 @@ std::string Explanation::json() const {
                {"frames_wanted", frames_wanted},
                {"packets", packets},
                {"packets_unmerged", packets_unmerged},
+ {"packets_fully_shuffled", packets_fully_shuffled ? Json(*packets_fully_shuffled) : Json()},
                {"bytes", bytes},
                {"requests", requests},
                {"first_runs", listed},
@@ -143,20 +142,28 @@ std::string Explanation::json() const {
               2);
 }
 
-std::string Explanation::text() const {
+std::vector<std::pair<std::string, std::string>> Explanation::steps() const {
   constexpr double kMegabyte = 1e6;
-  std::string text = fmt::format(
-      "select   {} samples from {} items: {}\n"
-      "read     {:.2f} MB in {} requests\n"
-      "decode   at most {} packets in {} runs, for {} frames ({} if no sample shared any)\n"
-      "sample   {}, in one pass by {}\n"
-      "deliver  {} batches; the first is [{}] {} on {}\n",
-      samples, items, sampling, static_cast<double>(bytes) / kMegabyte, requests, packets, runs,
-      frames_wanted, packets_unmerged, transform, kernel, batches,
-      fmt::join(first_batch.shape, ", "), to_string(first_batch.dtype),
-      to_string(first_batch.device));
-  for (const Skipped& one : skipped) text += fmt::format("skip     {}\n", one.reason);
-  text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batch", "packets",
+  std::vector<std::pair<std::string, std::string>> all{
+      {"select", fmt::format("{} samples from {} items: {}", samples, items, sampling)},
+      {"read", fmt::format("{:.2f} MB in {} requests", static_cast<double>(bytes) / kMegabyte, requests)},
+      {"decode", fmt::format("at most {} packets in {} runs, for {} frames ({} if no sample shared any)", packets, runs, frames_wanted, packets_unmerged)},
+      {"sample", fmt::format("{}, in one pass by {}", transform, kernel)},
+      {"deliver", fmt::format("{} batches; the first is [{}] {} on {}", batches, fmt::join(first_batch.shape, ", "),
+                              to_string(first_batch.dtype), to_string(first_batch.device))}};
+  if (!selection.empty()) all.emplace(all.begin(), "query", selection);
+  if (packets_fully_shuffled.value_or(0) > 0) {
+    all.emplace_back("shuffle", fmt::format("its window saves {:.0f}% of the {} packets of a full shuffle",
+                                            100 - 100 * static_cast<double>(packets) / static_cast<double>(*packets_fully_shuffled), *packets_fully_shuffled));
+  }
+  for (const Skipped& one : skipped) all.emplace_back("skip", one.reason);
+  return all;
+}
+
+std::string Explanation::text() const {
+  std::string text;
+  for (const auto& [name, what] : steps()) text += fmt::format("{:<9}{}\n", name, what);
+text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batch", "packets",
                       "wanted", "bytes");
   for (const Run& run : first_runs) {
     text += fmt::format("{:>5}  {:>13}  {:>6}  {:>9}  {}  {}\n", run.batch,
@@ -168,9 +175,8 @@ std::string Explanation::text() const {
 }
 
 void Explanation::save(const std::string& path) const {
-  std::ofstream file(path);
-  file << (lowercase(path).ends_with(".json") ? json() + "\n" : text()) << std::flush;
-  if (!file) throw IoError(path, "cannot write: " + std::generic_category().message(errno));
+  const std::string name = lowercase(path);
+  write_file(path, name.ends_with(".json") ? json() + "\n" : name.ends_with(".html") || name.ends_with(".htm") ? html() : text());
 }
 
 }  // namespace frameloom

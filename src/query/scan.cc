@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+
+#include <filesystem>
 #include <unordered_map>
 
 #include "base/require.h"
@@ -6,6 +9,8 @@
 #include "media/image/image_index.h"
 #include "media/open_index.h"
 #include "query/items.h"
+#include "io/read.h"
+#include "query/manifest.h"
 
 namespace frameloom {
 namespace {
@@ -14,6 +19,8 @@ struct Found {
   Listed file;
   /// Not empty if `file` names a folder of numbered images.
   std::vector<Listed> images;
+  /// What found those.
+  std::string pattern;
 };
 
 std::vector<Found> find_all(const std::vector<ScanEntry>& entries, bool sequence) {
@@ -25,7 +32,7 @@ std::vector<Found> find_all(const std::vector<ScanEntry>& entries, bool sequence
       found.push_back({{.source = std::get<1>(entry)}});
     } else if (sequence) {
       for (auto& [folder, images] : lister.list_image_folders(*location))
-        found.push_back({{folder}, std::move(images)});
+        found.push_back({{folder}, std::move(images), *location});
     } else {
       for (Listed& file : lister.list(*location)) found.push_back({std::move(file)});
     }
@@ -41,9 +48,27 @@ Sources::Entry entry_for(const Found& found) {
           file.source ? file.source->remote() : is_url(file.location)};
 }
 
+/// It costs no reading, unless the source has no time or tag that moves when it is written.
+std::string fingerprint_of(const VideoIndex& index) {
+  const Source& source = *index.source;
+  std::string evidence = fmt::format("{} {}", source.size(), source.version());
+  for (const Packet& packet : std::span(index.packets).last(source.version().empty() ? 1 : 0)) {
+    Bytes buffer;
+    const std::int64_t offset = std::clamp<std::int64_t>(packet.offset, 0, source.size());
+    evidence += text_of(read_range(source, {offset, std::min<std::int64_t>({packet.size, source.size() - offset, 1 << 16})}, buffer));
+  }
+  return hash_text(evidence);
+}
+
+/// Without credentials, and from any working folder.
+std::string public_location(const std::string& location, const std::filesystem::path& folder) {
+  return is_url(location) ? display_name(location) : (folder / location).string();
+}
+
 class Scanned final : public Selector {
  public:
-  Scanned(std::vector<Found> found, double image_rate) {
+  /// `names` replace those that the sources would have.
+ Scanned(std::vector<Found> found, double image_rate, const std::vector<std::string>& names = {}) {
     std::unordered_map<std::string, std::size_t> by_location;
     std::unordered_map<const Source*, std::size_t> by_source;
     std::vector<Found> distinct;
@@ -59,12 +84,21 @@ class Scanned final : public Selector {
       items_->all.push_back({items_->size(), static_cast<std::int32_t>(source)});
       if (source < distinct.size()) continue;
       entries.push_back(entry_for(one));
+ if (!names.empty()) entries.back().name = names[items_->size() - 1];
       distinct.push_back(std::move(one));
     }
-    items_->sources = std::make_shared<Sources>(
-        std::move(entries), [all = std::move(distinct), image_rate](std::size_t source) {
-          const auto& [file, images] = all[source];
-          return images.empty() ? open_index(file.open(), std::nullopt, Cancel::current())
+    const auto all = std::make_shared<const std::vector<Found>>(std::move(distinct));
+    items_->query = {{"summary", fmt::format("a scan of {} sources", all->size())}};
+    std::error_code gone;
+    items_->describe = [all, image_rate, items = items_.get(), folder = std::filesystem::current_path(gone)](std::size_t item, const VideoIndex& index, Json& json) {
+      const Found& own = (*all)[items->all[item].source];
+      json["location"] = own.file.location.empty() ? Json() : Json(public_location(own.file.location, folder));
+      if (!own.images.empty()) json["sequence"] = {{"pattern", public_location(own.pattern, folder)}, {"fps", image_rate}};
+      json["fingerprint"] = fingerprint_of(index);
+    };
+    items_->sources = std::make_shared<Sources>(std::move(entries), [all, image_rate](std::size_t source) {
+          const auto& [file, images, pattern] = (*all)[source];
+return images.empty() ? open_index(file.open(), std::nullopt, Cancel::current())
                                 : index_images(join_images(file.location, images), image_rate);
         });
   }
@@ -77,6 +111,31 @@ class Scanned final : public Selector {
 };
 
 }  // namespace
+
+std::shared_ptr<const Items> scanned_items(const Json& manifest, const ReplayOptions& options) {
+  Lister lister;
+  std::vector<Found> found;
+  std::vector<std::string> names;
+  double image_rate = kDefaultImageRate;
+  for (const Json& sample : manifest.at("samples")) {
+    const std::string& name = names.emplace_back(sample.at("media"));
+    const auto given = options.sources.find(name);
+    if (given == options.sources.end() && sample.at("location").is_null())
+      throw IoError(name, "it came as bytes or a file object; give it again in sources=");
+    const ScanEntry entry = given == options.sources.end() ? ScanEntry(sample["location"].get<std::string>()) : given->second;
+    if (!sample.contains("sequence")) {
+      found.push_back({entry.index() == 0 ? lister.resolve(std::get<0>(entry)) : Listed{.source = std::get<1>(entry)}});
+      continue;
+    }
+    image_rate = sample["sequence"].at("fps");
+    const std::string pattern = given == options.sources.end() ? sample["sequence"].at("pattern").get<std::string>() : std::get<0>(entry);
+    auto folders = lister.list_image_folders(pattern);
+    const auto own = folders.size() == 1 ? folders.begin() : folders.find(std::get<0>(entry));
+    if (own == folders.end()) throw NotFound(name, "its images are gone");
+    found.push_back({{own->first}, own->second, pattern});
+  }
+  return Scanned(std::move(found), image_rate, names).items({});
+}
 
 Query scan(const std::vector<ScanEntry>& entries, const ScanOptions& options) {
   require(options.sequence || !options.fps, "fps= needs sequence=True");

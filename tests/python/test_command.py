@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import frameloom as fl
-from footage import largest_gap, x264
+from footage import host, largest_gap, x264
 
 COMMANDS = (
-    "demo probe explain doctor init add import export log diff tag query verify relink gc push"
+    "demo probe explain preview replay doctor embed init add import export log diff tag query verify relink gc push"
 )
 
 
@@ -28,21 +28,27 @@ def test_help(command):
     assert f"Usage: frameloom {command}" in frameloom(command, "--help")
 
 
-def test_demo_makes_its_own_footage(tmp_path, device):
-    assert "[4, 32, 3, 224, 224] float16" in frameloom(
-        "demo", "--output", tmp_path, "--device", device
-    )
-    picture = np.asarray(Image.open(tmp_path / "batch.png"))
-    assert picture.shape == (4 * 224, 8 * 224, 3)
-    assert len(fl.Video(tmp_path / "street-0.mp4")) == 180
+def test_demo_runs_the_whole_query(tmp_path, device):
+    for _ in range(2):
+        said = frameloom("demo", "--output", tmp_path, "--device", device)
+        assert all(part in said for part in ("32, 3, 224, 224] float16", "example vector", "bit for bit"))
+    batch = fl.replay(tmp_path / "manifest.json")
+    assert set(batch.boxes.label[host(batch.boxes.track_id) == batch.track_ids[host(batch.boxes.sample)]]) == {"bus"}
+    assert Image.open(tmp_path / "batch.png").height == 6 + 246 * min(8, len(batch))
+    frameloom("replay", tmp_path / "manifest.json", "-o", tmp_path / "batch.npy")
+    assert np.array_equal(np.load(tmp_path / "batch.npy"), host(batch.data))
+    query = tmp_path / "project", "--where", "tracks.label == 'car'", "--crop", "track", "--resize", "64x64"
+    frameloom("preview", *query, "--frames", 3, "--step", '{"op": "flip", "x": 1}', "-o", tmp_path / "cars.png")
+    assert "track crop > resize(64, 64)" in frameloom("explain", *query, "-o", tmp_path / "cars.html")
 
 
 def test_demo_pictures_the_users_footage(encode, tmp_path, device):
     path = encode(x264())
     frameloom("demo", path, "--output", tmp_path, "--device", device)
     picture = np.asarray(Image.open(tmp_path / "batch.png"))
-    second = fl.Video(path).read(times=[0.5], resize=(224, 224), layout="channels_last").data[0]
-    assert largest_gap(picture[8:, 232:448], second[8:, 8:]) <= 1
+    first = fl.Video(path).read(frames=[0], resize=(224, 224), layout="channels_last").data[0]
+    left = picture.shape[1] - 5 * (224 + 6)
+    assert largest_gap(picture[6 : 6 + 224, left : left + 224], first) <= 1
 
 
 def test_probe(encode):

@@ -115,6 +115,29 @@ void add_import(CLI::App& app) {
   command.add_option("-m,--message", to.message, "For the log");
 }
 
+void add_embed(CLI::App& app, const ModelLoader& load_model) {
+  struct Arguments : ProjectArguments {
+    std::string dataset, model, every = "1s", device = "cpu";
+    EmbedOptions options;
+    bool index = false;
+  };
+  auto [command, to] = add_command<Arguments>(app, "embed", "Embed a dataset's frames or captions, for search", [load_model](Arguments& given) {
+    if (!load_model) throw std::invalid_argument("embed needs the command of the Python package");
+    given.options.every = parse_duration(given.every);
+    Project project = Project::open(given.project);
+    const Model model = load_model(given.model, "", given.device);
+    const Commit embedded = project.embed(given.dataset, model, given.options);
+    print_commit(given.index ? project.build_index(given.dataset, model.name) : embedded, given.json);
+  });
+  command.add_option("dataset", to.dataset, "The dataset")->required();
+  command.add_option("--model", to.model, "A Hugging Face name or folder; by default SigLIP");
+  command.add_option("--every", to.every, "The time between frames")->capture_default_str();
+  command.add_flag("--captions", to.options.captions, "Embed captions instead of frames");
+  command.add_option("--batch", to.options.batch, "Inputs at a time")->capture_default_str();
+  command.add_option("--device", to.device, "cpu, cuda or cuda:N");
+  command.add_flag("--index", to.index, "Then build the index for approximate search");
+}
+
 void add_export(CLI::App& app) {
   struct Arguments : ProjectArguments {
     std::string dataset, path, revision;
@@ -260,10 +283,11 @@ void add_push(CLI::App& app) {
 
 }  // namespace
 
-void add_project_commands(CLI::App& app, const TextEmbedder& embed_text, int& status) {
+void add_project_commands(CLI::App& app, const ModelLoader& load_model, int& status) {
   for (const auto add : {add_init, add_add, add_import, add_export, add_log, add_diff, add_tag})
     add(app);
-  add_query_command(app, embed_text);
+  add_embed(app, load_model);
+  add_query_command(app, load_model);
   add_verify(app, status);
   for (const auto add : {add_relink, add_gc, add_push}) add(app);
 }

@@ -17,38 +17,15 @@ using catalog::Rows;
 constexpr std::int64_t kRowsAtOnce = 1 << 16;
 constexpr std::int64_t kRowsShown = 20;
 
-struct Arguments : ProjectArguments {
-  std::vector<std::string> conditions, selected, order;
-  std::string dataset, revision, each, text, output;
-  std::vector<float> vector;
-  SearchOptions search;
-  std::optional<std::int64_t> limit;
-  bool descending = false, count = false;
+struct Arguments : ProjectArguments, SelectionArguments {
+  std::string condition, output;
+  bool count = false;
 };
 
 std::vector<Expression> parsed(const std::vector<std::string>& texts) {
   std::vector<Expression> expressions;
   std::ranges::transform(texts, std::back_inserter(expressions), Expression::parse);
   return expressions;
-}
-
-Query query_from(const Arguments& given, const TextEmbedder& embed_text) {
-  const Project project = Project::open(given.project);
-  const Snapshot snapshot =
-      given.revision.empty() ? project.latest() : project.asof(given.revision);
-  Query query = given.dataset.empty() ? snapshot.visual() : snapshot.visual(given.dataset);
-  if (!given.each.empty()) query = query.each(given.each);
-  if (!given.text.empty()) {
-    require(bool(embed_text),
-            "--search needs a model, which the command of the Python package has");
-    const ModelRecord model = query.model(given.search.model);
-    query = query.search(embed_text(model.name, model.recipe, given.text), given.search);
-  }
-  if (!given.vector.empty()) query = query.search(given.vector, given.search);
-  for (const Expression& condition : parsed(given.conditions)) query = query.where(condition);
-  query = query.select(parsed(given.selected));
-  if (!given.order.empty()) query = query.order_by(parsed(given.order), given.descending);
-  return given.limit ? query.limit(*given.limit) : query;
 }
 
 void print_json(const Table& table) {
@@ -89,22 +66,31 @@ void print_aligned(const Table& table, std::int64_t most) {
 
 }  // namespace
 
-void add_query_command(CLI::App& app, const TextEmbedder& embed_text) {
-  auto [command, to] = add_command<Arguments>(
-      app, "query", "List what a condition or a search selects",
-      [embed_text](const Arguments& given) {
-        require(given.output.empty() || given.output.ends_with(".parquet"),
-                "--output writes a .parquet file");
-        const Query query = query_from(given, embed_text);
-        if (given.count)
-          return given.json ? fmt::print("{{\"count\":{}}}\n", query.count())
-                            : fmt::print("{}\n", query.count());
-        const Table table = query.to_arrow();
-        if (!given.output.empty()) return catalog::write_parquet(table, given.output);
-        given.json ? print_json(table) : print_aligned(table, given.limit.value_or(kRowsShown));
-      });
-  command.add_option("condition,--where", to.conditions,
-                     "Such as \"tracks.label == 'bus' and boxes.score > 0.5\"");
+Query selection_of(const std::string& location, const SelectionArguments& given, const ModelLoader& load_model) {
+  const Project project = Project::open(location);
+  const Snapshot snapshot =
+      given.revision.empty() ? project.latest() : project.asof(given.revision);
+  Query query = given.dataset.empty() ? snapshot.visual() : snapshot.visual(given.dataset);
+  if (!given.each.empty()) query = query.each(given.each);
+  if (!given.search.text.empty()) {
+    require(bool(load_model),
+            "--search needs a model, which the command of the Python package has");
+    const ModelRecord record = query.model(given.search.model);
+    require(!record.recipe.empty(), "these embeddings were made by a model that cannot be loaded here; search by --vector");
+    const Model model = load_model(record.name, record.recipe, "cpu");
+    require(bool(model.texts), "the model of these embeddings takes no text");
+    query = query.search(model.texts({given.search.text}), given.search);
+  }
+  if (!given.vector.empty()) query = query.search(given.vector, given.search);
+  for (const Expression& condition : parsed(given.conditions)) query = query.where(condition);
+  query = query.select(parsed(given.selected));
+  if (!given.order.empty()) query = query.order_by(parsed(given.order), given.descending);
+  return given.limit ? query.limit(*given.limit) : query;
+}
+
+void add_selection_options(CLI::App& command, SelectionArguments& to) {
+  command.add_option("--where", to.conditions,
+                     "Such as \"tracks.label == 'bus' and boxes.score > 0.5\"")->allow_extra_args(false);
   command.add_option("--dataset", to.dataset, "By default all of them");
   command.add_option("--asof", to.revision, "A revision, tag or time");
   command.add_option("--each", to.each, "The collection that has a row for each item");
@@ -112,13 +98,32 @@ void add_query_command(CLI::App& app, const TextEmbedder& embed_text) {
   command.add_option("--order-by", to.order, "A column to sort by")->allow_extra_args(false);
   command.add_flag("--descending", to.descending, "Largest first");
   command.add_option("--limit", to.limit, "Only the first so many");
-  command.add_option("--search", to.text, "Rank by likeness to this text");
+  command.add_option("--search", to.search.text, "Rank by likeness to this text");
   command.add_option("--vector", to.vector, "Or to these numbers, with commas between")
       ->delimiter(',')
       ->allow_extra_args(false);
   command.add_option("-k", to.search.k, "How many a search keeps")->capture_default_str();
   command.add_option("--model", to.search.model, "Whose embeddings to search");
   command.add_flag("--approximate", to.search.approximate, "Use the index of embeddings");
+}
+
+void add_query_command(CLI::App& app, const ModelLoader& load_model) {
+  auto [command, to] = add_command<Arguments>(
+      app, "query", "List what a condition or a search selects",
+      [load_model](Arguments& given) {
+        require(given.output.empty() || given.output.ends_with(".parquet"),
+                "--output writes a .parquet file");
+        if (!given.condition.empty()) given.conditions.push_back(given.condition);
+ const Query query = selection_of(given.project, given, load_model);
+        if (given.count)
+          return given.json ? fmt::print("{{\"count\":{}}}\n", query.count())
+                            : fmt::print("{}\n", query.count());
+        const Table table = query.to_arrow();
+        if (!given.output.empty()) return catalog::write_parquet(table, given.output);
+        given.json ? print_json(table) : print_aligned(table, given.limit.value_or(kRowsShown));
+      });
+  command.add_option("condition", to.condition, "The same as --where");
+  add_selection_options(command, to);
   command.add_flag("--count", to.count, "Print only their number");
   command.add_option("-o,--output", to.output, "Write them to this Parquet file");
 }

@@ -39,6 +39,9 @@ struct Plan {
   std::string each;
   std::vector<Expression> selected;
   std::vector<Stage> stages;
+  std::string location;
+  /// Empty within a transaction that has changes.
+  std::string revision;
 };
 
 /// The collection of the column that is a search's score.

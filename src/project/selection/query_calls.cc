@@ -7,6 +7,7 @@
 #include "base/require.h"
 #include "catalog/tables/collections.h"
 #include "project/selection/selector.h"
+#include "query/loader_state.h"
 
 namespace frameloom {
 
@@ -112,12 +113,12 @@ Table Query::to_arrow(const Interrupt& interrupt) const {
   if (project != nullptr && !sampled_) return to_table({project->describe(std::nullopt)});
   Positions owners;
   Positions ordinals;
-  for (std::int64_t item = 0; const std::int64_t end : sample_ends(interrupt)) {
-    for (std::int64_t ordinal = 0; std::ssize(owners) < end; owners.push_back(item))
-      ordinals.push_back(ordinal++);
-    ++item;
+  const auto counted = counts(interrupt);
+  for (std::int64_t position = 0; position < counted->total(); ++position) {
+    const auto [item, ordinal] = counted->locate(counted->order.empty() ? position : counted->order[position]);
+    owners.push_back(static_cast<std::int64_t>(item)), ordinals.push_back(ordinal);
   }
-  Rows described =
+Rows described =
       project != nullptr ? project->describe(sampling_) : Rows(std::ssize(media(interrupt)));
   if (project == nullptr) described.set("media", strings_of(media(interrupt)));
   Rows rows = described.take(owners);

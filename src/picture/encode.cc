@@ -1,17 +1,15 @@
-#include "cli/encode.h"
+#include "picture/encode.h"
 
 extern "C" {
 #include <libavutil/opt.h>
 #include <libswscale/swscale.h>
 }
 
-#include <fstream>
-
 #include "frameloom/error.h"
 #include "media/libav/libav.h"
 #include "media/libav/log.h"
 
-namespace frameloom::cli {
+namespace frameloom {
 namespace {
 
 void check(int status, const std::string& path) {
@@ -75,15 +73,14 @@ class Encoder {
 
 }  // namespace
 
-void write_png(const std::string& path, const Image& image) {
-  std::ofstream file(path, std::ios::binary);
-  Encoder encoder(path, avcodec_find_encoder(AV_CODEC_ID_PNG), AV_PIX_FMT_RGB24, image.size, 1);
-  const auto write = [&](AVPacket& packet) {
-    file.write(reinterpret_cast<char*>(packet.data), packet.size);
-  };
+std::string encode_png(const Image& image) {
+  const std::string name = "a picture";
+  std::string bytes;
+  Encoder encoder(name, avcodec_find_encoder(AV_CODEC_ID_PNG), AV_PIX_FMT_RGB24, image.size, 1);
+  const auto write = [&](AVPacket& packet) { bytes.append(reinterpret_cast<char*>(packet.data), packet.size); };
   encoder.encode(&image, write);
   encoder.encode(nullptr, write);
-  check(file.flush() ? 0 : AVERROR(errno), path);
+  return bytes;
 }
 
 void write_video(const std::string& path, int frames, int fps,
@@ -116,4 +113,4 @@ void write_video(const std::string& path, int frames, int fps,
   check(av_write_trailer(muxer.get()), path);
 }
 
-}  // namespace frameloom::cli
+}  // namespace frameloom

@@ -6,7 +6,7 @@
 
 #include "frameloom/geometry.h"
 
-namespace frameloom::cli {
+namespace frameloom {
 
 using Rgb = std::array<std::uint8_t, 3>;
 
@@ -16,8 +16,10 @@ struct Image {
 
   Rgb& at(int x, int y) { return pixels[std::size_t{1} * y * size.width + x]; }
 
+  const Rgb& at(int x, int y) const { return pixels[std::size_t{1} * y * size.width + x]; }
+
   Size size;
   std::vector<Rgb> pixels;
 };
 
-}  // namespace frameloom::cli
+}  // namespace frameloom

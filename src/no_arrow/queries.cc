@@ -1,0 +1,16 @@
+#include "frameloom/error.h"
+#include "query/with_arrow.h"
+
+namespace frameloom {
+namespace {
+
+[[noreturn]] void unavailable() { throw Error("projects need a build of Frameloom with Arrow"); }
+
+}  // namespace
+
+std::shared_ptr<const Items> project_items(const Json&, const Sampling&, const ReplayOptions&) { unavailable(); }
+Expression parse_condition(const std::string&) { unavailable(); }
+std::string text_of_condition(const Expression&) { unavailable(); }
+std::vector<std::string> texts_of(const Table&) { unavailable(); }
+
+}  // namespace frameloom
