@@ -166,7 +166,8 @@ def commits(folder: Path, scale: float) -> None:
         "open": lambda: fl.Project.open(path).visual,
         "open and commit": lambda: commit(fl.Project.open(path), 1),
     }
-    work["asof a prefix"] = lambda prefix=project.log()[-9][:8]: fl.Project.open(path).asof(prefix)
+    prefix = project.log()[-9][:8]
+    work["asof a prefix"] = lambda: fl.Project.open(path).asof(prefix)
     work["query"] = lambda: (
         fl.Project.open(path).visual.where("tracks.label == 'bus' and boxes.score > 0.5").count()
     )

@@ -64,7 +64,7 @@ struct Explanation {
   std::string json() const;
   std::string html() const { return page(*this); }
   /// Writes JSON or HTML if `path` ends in ".json" or ".html", and otherwise the text.
-void save(const std::string& path) const;
+  void save(const std::string& path) const;
 };
 
 }  // namespace frameloom

@@ -86,7 +86,7 @@ class Query {
  private:
   std::shared_ptr<const Items> items(const Interrupt& interrupt) const;
   std::shared_ptr<const SampleCounts> counts(const Interrupt& interrupt) const;
-Query with(std::shared_ptr<const Selector> selector) const;
+  Query with(std::shared_ptr<const Selector> selector) const;
 
   std::shared_ptr<const Selector> selector_;
   Sampling sampling_;
@@ -122,7 +122,8 @@ struct ReplayOptions {
   std::map<std::string, ScanEntry> sources;
 };
 
-/// The batch that gave this Batch::manifest(). Throws IoError, naming the source, if one has changed.
+/// The batch that gave this Batch::manifest(). Throws IoError, naming the source, if one has
+/// changed.
 Batch replay(std::string_view manifest, const ReplayOptions& options = {});
 /// A few lines for people.
 std::string manifest_text(std::string_view manifest);

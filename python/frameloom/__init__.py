@@ -2,7 +2,9 @@
 
 import frameloom._arrow_first  # noqa: F401
 import frameloom._core as _core
+from frameloom.annotations import Annotations
 from frameloom.arrays import DLPackTensor
+from frameloom.batch import Batch, Skipped, replay
 from frameloom.editing import Revision
 from frameloom.errors import DataError, DeviceError, Error, IoError, MediaError, ShapeError
 from frameloom.expressions import (
@@ -19,46 +21,48 @@ from frameloom.expressions import (
     outputs,
     tracks,
 )
-from frameloom.annotations import Annotations
-from frameloom.batch import Batch, Skipped, replay
 from frameloom.loader import Loader
 from frameloom.manifest import Manifest
-from frameloom.pictures import Explanation, Preview
 from frameloom.models import Model
+from frameloom.pictures import Explanation, Preview
 from frameloom.progress import show_progress
 from frameloom.project import Project, Snapshot, Transaction
 from frameloom.query import Query, scan
 from frameloom.record import Record
-from frameloom.tables import mask_pixels
 from frameloom.steps import (
     Affine,
+    AspectCrop,
     BoxCrop,
+    CenterCrop,
     ColorJitter,
+    Crop,
+    Flip,
     Greyscale,
     Letterbox,
+    Normalize,
     Pad,
     RandomCrop,
+    RandomResizedCrop,
     Resample,
+    Resize,
     Reverse,
     Rotate90,
     Speed,
     TrackCrop,
-    AspectCrop,
-    CenterCrop,
-    Crop,
-    Flip,
-    Normalize,
-    RandomResizedCrop,
-    Resize,
 )
+from frameloom.tables import mask_pixels
 from frameloom.video import Frames, Planes, Video
 
 __version__: str = _core.version()
 
 __all__ = [
+    "Affine",
+    "Annotations",
     "AspectCrop",
     "Batch",
+    "BoxCrop",
     "CenterCrop",
+    "ColorJitter",
     "Crop",
     "DLPackTensor",
     "DataError",
@@ -68,21 +72,32 @@ __all__ = [
     "Expression",
     "Flip",
     "Frames",
+    "Greyscale",
     "IoError",
+    "Letterbox",
     "Loader",
+    "Manifest",
     "MediaError",
     "Model",
     "Normalize",
+    "Pad",
     "Planes",
+    "Preview",
     "Project",
     "Query",
+    "RandomCrop",
     "RandomResizedCrop",
     "Record",
+    "Resample",
     "Resize",
+    "Reverse",
     "Revision",
+    "Rotate90",
     "ShapeError",
     "Skipped",
     "Snapshot",
+    "Speed",
+    "TrackCrop",
     "Transaction",
     "Video",
     "boxes",
@@ -96,23 +111,8 @@ __all__ = [
     "masks",
     "media",
     "outputs",
-    "scan",
-    "Affine",
-    "BoxCrop",
-    "ColorJitter",
-    "Greyscale",
-    "Letterbox",
-    "Pad",
-    "RandomCrop",
-    "Resample",
-    "Reverse",
-    "Rotate90",
-    "Speed",
-    "TrackCrop",
-    "Annotations",
-    "Manifest",
-    "Preview",
     "replay",
+    "scan",
     "show_progress",
     "tracks",
 ]

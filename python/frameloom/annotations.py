@@ -43,10 +43,17 @@ class Annotations:
         self._convert = convert
         self._count = count = len(fields["sample"])
         points = fields.pop("points", 0)
-        shapes = {"xyxy": (4,), "data": fields.pop("size", ()), "xy": (points, 2), "visible": (points,)}
+        shapes = {
+            "xyxy": (4,),
+            "data": fields.pop("size", ()),
+            "xy": (points, 2),
+            "visible": (points,),
+        }
         for name, values in fields.items():
             flags = name in ("data", "interpolated")
-            shaped = (values.view(np.bool_) if flags else values).reshape(count, *shapes.get(name, ()))
+            shaped = (values.view(np.bool_) if flags else values).reshape(
+                count, *shapes.get(name, ())
+            )
             self.__dict__[name] = convert(shaped)
 
     def __len__(self) -> int:

@@ -119,7 +119,10 @@ class Batch:
         if xyxy is not None:
             table |= zip(("x1", "y1", "x2", "y2"), boxes.reshape(-1, 4).T, strict=True)
         if len(points):
-            table |= {"xy": points.reshape(len(frames), -1), "visible": flags.reshape(len(frames), -1)}
+            table |= {
+                "xy": points.reshape(len(frames), -1),
+                "visible": flags.reshape(len(frames), -1),
+            }
         if masks is not None:
             table["rle"] = runs
         return to_pyarrow(to_native(table | columns))

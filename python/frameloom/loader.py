@@ -50,7 +50,11 @@ class Loader:
         return Record.from_json(self._stats.json()) if self._stats else Record()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._remake, (), {"_next_epoch": self._next_epoch, "_resume_from": self._resume_from}
+        return (
+            self._remake,
+            (),
+            {"_next_epoch": self._next_epoch, "_resume_from": self._resume_from},
+        )
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch."""
@@ -100,7 +104,9 @@ class Loader:
             epoch.close()
             skipped[:] = [Skipped(*entry) for entry in epoch.skipped()]
 
-    def _next_batch(self, epoch: "_core.Epoch", skipped: list[Skipped], progress: list[int]) -> Batch | None:
+    def _next_batch(
+        self, epoch: "_core.Epoch", skipped: list[Skipped], progress: list[int]
+    ) -> Batch | None:
         native = epoch.next()
         self._stats = epoch.stats()
         if native is None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypedDict, Unpack
 import numpy as np
 
 import frameloom._core as _core
+from frameloom.annotations import annotation_options
 from frameloom.arguments import (
     Duration,
     frame_numbers,
@@ -22,13 +23,12 @@ from frameloom.arguments import (
 )
 from frameloom.arrays import Delivery
 from frameloom.expressions import Expression, col
-from frameloom.annotations import annotation_options
 from frameloom.loader import Loader
-from frameloom.pictures import Explanation, Preview
 from frameloom.models import Model, as_model, to_floats
+from frameloom.pictures import Explanation, Preview
 from frameloom.sources import Entry, Held, Source, anchored, entry_for, is_source, native
-from frameloom.tables import to_pyarrow
 from frameloom.steps import Step
+from frameloom.tables import to_pyarrow
 from frameloom.transforms import TransformOptions, build_transform
 
 

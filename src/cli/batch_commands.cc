@@ -30,21 +30,29 @@ struct QueryArguments {
 
 void add_query_options(CLI::App& command, QueryArguments& to) {
   command.add_option("sources", to.sources, "Files, folders or globs, or one project")->required();
-  command.add_flag("--sequence", to.scan.sequence, "Take each folder of numbered images as one video");
+  command.add_flag("--sequence", to.scan.sequence,
+                   "Take each folder of numbered images as one video");
   command.add_option("--image-fps", to.scan.fps, "The rate of such videos");
   add_selection_options(command, to.selection);
   command.add_option("--clip", to.clip, "Length of a clip, such as 4s");
   command.add_option("--fps", to.sampling.fps, "Frames a second in a clip");
   command.add_option("--start", to.start, "random, center or a time");
   command.add_option("--every", to.every, "Tile each item with clips this far apart");
-  command.add_option("--short", to.on_short, "For items shorter than the clip: error, skip, pad or loop");
+  command.add_option("--short", to.on_short,
+                     "For items shorter than the clip: error, skip, pad or loop");
   command.add_option("--frames", to.sampling.frames, "This many evenly spaced frames");
-  command.add_option("--times", to.times, "The frames at these seconds, with commas between")->delimiter(',');
+  command.add_option("--times", to.times, "The frames at these seconds, with commas between")
+      ->delimiter(',');
   command.add_option("--indices", to.indices, "The frames with these numbers")->delimiter(',');
   command.add_option("--crop", to.crop, "track or box")->check(CLI::IsMember({"track", "box"}));
   command.add_option("--resize", to.resize, "HEIGHTxWIDTH, or the length of the short side")
-      ->delimiter('x')->expected(1, 2)->allow_extra_args(false);
-  command.add_option("--step", to.steps, R"(A further step, as in a manifest: '{"op": "flip", "x": 0.5}')")->allow_extra_args(false);
+      ->delimiter('x')
+      ->expected(1, 2)
+      ->allow_extra_args(false);
+  command
+      .add_option("--step", to.steps,
+                  R"(A further step, as in a manifest: '{"op": "flip", "x": 0.5}')")
+      ->allow_extra_args(false);
   command.add_flag("--shuffle", to.loader.shuffle, "Shuffle the samples");
   command.add_option("--seed", to.loader.seed, "Seed of the shuffle and of random choices");
 }
@@ -69,9 +77,12 @@ Query query_from(const QueryArguments& given, const ModelLoader& load_model) {
   for (const std::string& step : given.steps) transform.steps.push_back(parse_step(step));
   if (!given.normalize.empty()) transform.normalize = Normalize::named(given.normalize);
   std::error_code unreadable;
-  const bool of_a_project = given.selection.any() || std::filesystem::exists(given.sources.front() + "/frameloom.json", unreadable);
+  const bool of_a_project =
+      given.selection.any() ||
+      std::filesystem::exists(given.sources.front() + "/frameloom.json", unreadable);
   require(!of_a_project || given.sources.size() == 1, "give one project");
-  return (of_a_project ? selection_of(given.sources.front(), given.selection, load_model) : scan(given.sources, given.scan))
+  return (of_a_project ? selection_of(given.sources.front(), given.selection, load_model)
+                       : scan(given.sources, given.scan))
       .sample(sampling_from(given))
       .transform(transform);
 }
@@ -84,7 +95,8 @@ void add_explain(CLI::App& app, const ModelLoader& load_model) {
   command.add_option("--dtype", given->dtype, "uint8, float16, bfloat16 or float32");
   command.add_option("--device", given->device, "cpu, cuda or cuda:N");
   command.add_option("--batch", given->loader.batch, "Samples in a batch");
-  command.add_option("--shuffle-window", given->loader.shuffle_window, "Shuffle groups of this many neighbouring samples");
+  command.add_option("--shuffle-window", given->loader.shuffle_window,
+                     "Shuffle groups of this many neighbouring samples");
   command.add_option("--on-error", given->on_error, "raise or skip");
   command.add_option("-o,--output", given->output, "Also save it, as .html, .json or text");
   command.add_flag("--json", given->json, "Print JSON");
@@ -104,8 +116,10 @@ void add_preview(CLI::App& app, const ModelLoader& load_model) {
   given->output = "preview.png";
   CLI::App& command = *app.add_subcommand("preview", "Draw a query's samples beside their sources");
   add_query_options(command, *given);
-  command.add_option("--samples", given->preview.samples, "How many to draw")->capture_default_str();
-  command.add_option("--shown", given->preview.frames, "How many frames of each")->capture_default_str();
+  command.add_option("--samples", given->preview.samples, "How many to draw")
+      ->capture_default_str();
+  command.add_option("--shown", given->preview.frames, "How many frames of each")
+      ->capture_default_str();
   command.add_option("-o,--output", given->output, "The PNG file")->capture_default_str();
   command.callback([given, load_model] {
     given->preview.shuffle = given->loader.shuffle;
@@ -117,7 +131,8 @@ void add_preview(CLI::App& app, const ModelLoader& load_model) {
 
 std::string npy_header(const Tensor& tensor) {
   require(tensor.dtype != DType::kBfloat16, "NumPy has no bfloat16");
-  std::string fields = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}", tensor.dtype == DType::kUint8 ? "|u" : "<f",
+  std::string fields = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
+                                   tensor.dtype == DType::kUint8 ? "|u" : "<f",
                                    size_of(tensor.dtype), fmt::join(tensor.shape, ", "));
   fields.resize(117, ' ');
   return std::string("\x93NUMPY\x01\x00\x76\x00", 10) + fields + "\n";
@@ -143,7 +158,9 @@ void add_replay(CLI::App& app) {
     const std::string bytes = host_bytes(batch.data);
     if (!given->output.empty()) write_file(given->output, npy_header(batch.data) + bytes);
     if (given->json)
-      return fmt::print("{}\n", dump({{"shape", batch.data.shape}, {"dtype", to_string(batch.data.dtype)}, {"xxh3_128", hash_text(bytes)}}));
+      return fmt::print("{}\n", dump({{"shape", batch.data.shape},
+                                      {"dtype", to_string(batch.data.dtype)},
+                                      {"xxh3_128", hash_text(bytes)}}));
     fmt::print("{}xxh3-128   {}\n", manifest_text(batch.manifest()), hash_text(bytes));
   });
 }

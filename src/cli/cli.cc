@@ -4,11 +4,11 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/batch_commands.h"
 #include "cli/demo.h"
 #include "cli/print.h"
 #include "cli/project/commands.h"
 #include "frameloom/frameloom.h"
-#include "cli/batch_commands.h"
 
 namespace frameloom::cli {
 namespace {
@@ -34,7 +34,6 @@ int probe(const ProbeArguments& arguments) {
   return status;
 }
 
-
 int dispatch(const std::vector<std::string>& arguments, const ModelLoader& load_model) {
   CLI::App app("Turns compressed video and images into model-ready tensors.", "frameloom");
   app.set_version_flag("--version", version());
@@ -50,9 +49,10 @@ int dispatch(const std::vector<std::string>& arguments, const ModelLoader& load_
   demo_command.add_option("--device", demo_arguments.device,
                           "cpu, cuda or cuda:N; by default a GPU if there is one");
 
-  demo_command.add_option("--model", demo_arguments.model, "A Hugging Face model with which to search by text");
+  demo_command.add_option("--model", demo_arguments.model,
+                          "A Hugging Face model with which to search by text");
 
-ProbeArguments probe_arguments;
+  ProbeArguments probe_arguments;
   CLI::App& probe_command = *app.add_subcommand("probe", "Describe videos exactly");
   probe_command
       .add_option("files", probe_arguments.files, "Videos, images, or folders of numbered images")
@@ -64,7 +64,7 @@ ProbeArguments probe_arguments;
 
   add_batch_commands(app, load_model);
 
-bool doctor_json = false;
+  bool doctor_json = false;
   CLI::App& doctor_command = *app.add_subcommand("doctor", "Say what works on this machine");
   doctor_command.add_flag("--json", doctor_json, "Print JSON");
 
@@ -78,7 +78,7 @@ bool doctor_json = false;
   }
   if (demo_command.parsed()) return demo(demo_arguments, load_model);
   if (probe_command.parsed()) return probe(probe_arguments);
-  
+
   if (doctor_command.parsed()) print_report(machine_report_json(), doctor_json);
   return status;
 }

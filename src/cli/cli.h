@@ -9,7 +9,8 @@
 namespace frameloom::cli {
 
 /// Loads a model by its recipe, or without one by its name.
-using ModelLoader = std::function<Model(const std::string& name, const std::string& recipe, const std::string& device)>;
+using ModelLoader = std::function<Model(const std::string& name, const std::string& recipe,
+                                        const std::string& device)>;
 
 /// Runs the `frameloom` command on its arguments, less the program's name, and returns its exit
 /// status: 1 for a failure of input or device, 2 for wrong usage.

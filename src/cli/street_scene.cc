@@ -46,7 +46,7 @@ void draw_vehicle(Image& image, const Vehicle& vehicle) {
   const int length = static_cast<int>(vehicle.box.x2) - left;
   const int height = ground - static_cast<int>(vehicle.box.y1);
   fill(image, left, ground - height, length, height - 6, vehicle.color);
-for (int x = left + 10; x < left + length - 24; x += 26)
+  for (int x = left + 10; x < left + length - 24; x += 26)
     fill(image, x, ground - height + 6, 20, height / 3, kGlass);
   for (const int x : {left + 10, left + length - 26})
     fill(image, x, ground - 12, 16, 12, {15, 15, 15});
@@ -66,8 +66,10 @@ std::vector<Vehicle> vehicles_at(std::uint64_t seed, double seconds) {
       const double left = std::floor(travelled - kLap * laps) - 200;
       const double ground = 305 + direction * 40;
       const bool is_bus = random.below(3) == 0;
-      vehicles.push_back({std::ssize(vehicles) + 6 * static_cast<std::int64_t>(laps), is_bus,
-                          {left, ground - (is_bus ? 62 : 36), left + (is_bus ? 170 : 90), ground}, any_color(random, 20, 255)});
+      vehicles.push_back({std::ssize(vehicles) + 6 * static_cast<std::int64_t>(laps),
+                          is_bus,
+                          {left, ground - (is_bus ? 62 : 36), left + (is_bus ? 170 : 90), ground},
+                          any_color(random, 20, 255)});
     }
   }
   return vehicles;

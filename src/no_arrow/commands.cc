@@ -12,7 +12,8 @@ Query selection_of(const std::string& project, const SelectionArguments&, const 
 }
 
 Query street_query(const std::filesystem::path& folder, const std::string&, const ModelLoader&) {
-  throw IoError(folder, "the generated demo needs a build of Frameloom with Arrow; give it footage");
+  throw IoError(folder,
+                "the generated demo needs a build of Frameloom with Arrow; give it footage");
 }
 
 }  // namespace frameloom::cli

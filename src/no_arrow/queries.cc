@@ -8,7 +8,9 @@ namespace {
 
 }  // namespace
 
-std::shared_ptr<const Items> project_items(const Json&, const Sampling&, const ReplayOptions&) { unavailable(); }
+std::shared_ptr<const Items> project_items(const Json&, const Sampling&, const ReplayOptions&) {
+  unavailable();
+}
 Expression parse_condition(const std::string&) { unavailable(); }
 std::string text_of_condition(const Expression&) { unavailable(); }
 std::vector<std::string> texts_of(const Table&) { unavailable(); }

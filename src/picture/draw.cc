@@ -9,13 +9,15 @@ namespace {
 constexpr std::string_view kCharacters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ .-_/:?";
 /// Five rows of three dots, one octal digit each.
 constexpr std::array<int, kCharacters.size()> kGlyphs{
-    075557, 026227, 071747, 071717, 055711, 074717, 074757, 071222, 075757, 075717, 025755, 065656, 034443, 065556, 074647,
-    074644, 034553, 055755, 072227, 011152, 055655, 044447, 057755, 065555, 025552, 065644, 025573, 065655, 034216, 072222,
-    055557, 055552, 055775, 055255, 055222, 071247, 0,      000002, 000700, 000007, 011244, 002020, 061202};
+    075557, 026227, 071747, 071717, 055711, 074717, 074757, 071222, 075757, 075717, 025755,
+    065656, 034443, 065556, 074647, 074644, 034553, 055755, 072227, 011152, 055655, 044447,
+    057755, 065555, 025552, 065644, 025573, 065655, 034216, 072222, 055557, 055552, 055775,
+    055255, 055222, 071247, 0,      000002, 000700, 000007, 011244, 002020, 061202};
 
 void fill(Image& image, int left, int top, int width, int height, Rgb color) {
   for (int y = std::max(top, 0); y < std::min(top + height, image.size.height); ++y) {
-    for (int x = std::max(left, 0); x < std::min(left + width, image.size.width); ++x) image.at(x, y) = color;
+    for (int x = std::max(left, 0); x < std::min(left + width, image.size.width); ++x)
+      image.at(x, y) = color;
   }
 }
 
@@ -24,8 +26,14 @@ int rounded(double value) { return static_cast<int>(std::lround(std::clamp(value
 }  // namespace
 
 Rgb distinct_color(std::int64_t number) {
-  constexpr std::array<Rgb, 8> kColors{{{255, 214, 10}, {80, 230, 120}, {255, 120, 200}, {90, 210, 255},
-                                        {255, 150, 70}, {190, 160, 255}, {200, 250, 90}, {255, 130, 130}}};
+  constexpr std::array<Rgb, 8> kColors{{{255, 214, 10},
+                                        {80, 230, 120},
+                                        {255, 120, 200},
+                                        {90, 210, 255},
+                                        {255, 150, 70},
+                                        {190, 160, 255},
+                                        {200, 250, 90},
+                                        {255, 130, 130}}};
   return kColors[static_cast<std::uint64_t>(number) % kColors.size()];
 }
 
@@ -35,7 +43,8 @@ Rgb mixed(Rgb a, Rgb b) {
 }
 
 Image scaled(const Image& image, double factor) {
-  Image result({std::max(1, rounded(image.size.height * factor)), std::max(1, rounded(image.size.width * factor))});
+  Image result({std::max(1, rounded(image.size.height * factor)),
+                std::max(1, rounded(image.size.width * factor))});
   for (int y = 0; y < result.size.height; ++y) {
     for (int x = 0; x < result.size.width; ++x) {
       result.at(x, y) = image.at((2 * x + 1) * image.size.width / (2 * result.size.width),
@@ -55,7 +64,8 @@ void draw_line(Image& image, Point from, Point to, Rgb color, bool dashed) {
   const int steps = std::max(1, rounded(std::hypot(to.x - from.x, to.y - from.y)));
   for (int step = 0; step <= steps; ++step) {
     if (dashed && step % 10 >= 5) continue;
-    fill(image, rounded(from.x + (to.x - from.x) * step / steps) - 1, rounded(from.y + (to.y - from.y) * step / steps) - 1, 2, 2, color);
+    fill(image, rounded(from.x + (to.x - from.x) * step / steps) - 1,
+         rounded(from.y + (to.y - from.y) * step / steps) - 1, 2, 2, color);
   }
 }
 
@@ -72,10 +82,12 @@ void draw_dot(Image& image, Point at, Rgb color) {
 void draw_text(Image& image, Point at, std::string_view text, Rgb ink, Rgb paper) {
   for (int left = rounded(at.x); const unsigned char character : text) {
     if ((character & 0xc0) == 0x80) continue;  // It continues a character of UTF-8.
-    const int glyph = kGlyphs[std::min(kCharacters.find(static_cast<char>(std::toupper(character))), kGlyphs.size() - 1)];
+    const int glyph = kGlyphs[std::min(kCharacters.find(static_cast<char>(std::toupper(character))),
+                                       kGlyphs.size() - 1)];
     fill(image, left, rounded(at.y), kGlyphPitch, 12, paper);
     for (int dot = 0; dot < 15; ++dot) {
-      if ((glyph >> (14 - dot) & 1) != 0) fill(image, left + 1 + dot % 3 * 2, rounded(at.y) + 1 + dot / 3 * 2, 2, 2, ink);
+      if ((glyph >> (14 - dot) & 1) != 0)
+        fill(image, left + 1 + dot % 3 * 2, rounded(at.y) + 1 + dot / 3 * 2, 2, 2, ink);
     }
     left += kGlyphPitch;
   }

@@ -77,7 +77,9 @@ std::string encode_png(const Image& image) {
   const std::string name = "a picture";
   std::string bytes;
   Encoder encoder(name, avcodec_find_encoder(AV_CODEC_ID_PNG), AV_PIX_FMT_RGB24, image.size, 1);
-  const auto write = [&](AVPacket& packet) { bytes.append(reinterpret_cast<char*>(packet.data), packet.size); };
+  const auto write = [&](AVPacket& packet) {
+    bytes.append(reinterpret_cast<char*>(packet.data), packet.size);
+  };
   encoder.encode(&image, write);
   encoder.encode(nullptr, write);
   return bytes;

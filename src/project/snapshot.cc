@@ -22,8 +22,10 @@ Query Snapshot::visual() const {
 }
 
 Query Snapshot::visual(const std::string& dataset) const {
-  return Query(
-      std::make_shared<selection::ProjectSelector>(selection::Plan{.datasets = {content_->dataset(dataset)}, .location = content_->repository->location(), .revision = revision_}));
+  return Query(std::make_shared<selection::ProjectSelector>(
+      selection::Plan{.datasets = {content_->dataset(dataset)},
+                      .location = content_->repository->location(),
+                      .revision = revision_}));
 }
 
 Table Snapshot::table(const std::string& dataset, const std::string& collection,

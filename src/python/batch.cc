@@ -15,7 +15,8 @@ template <class T>
 nb::object owned(std::vector<T>& values) {
   auto* kept = new std::vector<T>(std::move(values));
   kept->reserve(1);  // NumPy takes a null pointer for a request to allocate.
-  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
+  const nb::capsule owner(kept,
+                          [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
   return nb::ndarray<nb::numpy, T>(kept->data(), {kept->size()}, owner).cast();
 }
 
@@ -24,9 +25,10 @@ nb::dict fields_of(Annotations& rows) {
   nb::dict fields;
   fields["sample"] = owned(rows.sample), fields["frame"] = owned(rows.frame);
   fields["id"] = owned(rows.id), fields["track_id"] = owned(rows.track_id);
-  fields["columns"] = nb::cpp_function([read = rows.columns](const std::vector<std::string>& names) {
-    return ArrowTable{read ? interruptibly([&] { return read(names); }) : nullptr};
-  });
+  fields["columns"] =
+      nb::cpp_function([read = rows.columns](const std::vector<std::string>& names) {
+        return ArrowTable{read ? interruptibly([&] { return read(names); }) : nullptr};
+      });
   return fields;
 }
 
@@ -34,37 +36,51 @@ nb::dict annotations_of(const Batch& batch, std::string_view kind) {
   if (kind == "boxes") {
     Boxes rows = interruptibly([&] { return batch.boxes(); });
     nb::dict fields = fields_of(rows);
-    fields["xyxy"] = owned(rows.xyxy), fields["visibility"] = owned(rows.visibility), fields["interpolated"] = owned(rows.interpolated);
+    fields["xyxy"] = owned(rows.xyxy), fields["visibility"] = owned(rows.visibility),
+    fields["interpolated"] = owned(rows.interpolated);
     return fields;
   }
   if (kind == "masks") {
     Masks rows = interruptibly([&] { return batch.masks(); });
     nb::dict fields = fields_of(rows);
-    fields["data"] = owned(rows.data), fields["size"] = nb::make_tuple(rows.extent.height, rows.extent.width);
+    fields["data"] = owned(rows.data),
+    fields["size"] = nb::make_tuple(rows.extent.height, rows.extent.width);
     return fields;
   }
   if (kind == "keypoints") {
     Keypoints rows = interruptibly([&] { return batch.keypoints(); });
     nb::dict fields = fields_of(rows);
-    fields["xy"] = owned(rows.xy), fields["visible"] = owned(rows.visible), fields["points"] = rows.points;
+    fields["xy"] = owned(rows.xy), fields["visible"] = owned(rows.visible),
+    fields["points"] = rows.points;
     return fields;
   }
   Captions rows = interruptibly([&] { return batch.captions(); });
   nb::dict fields = fields_of(rows);
-  fields["last_frame"] = owned(rows.last_frame), fields["start"] = owned(rows.start), fields["end"] = owned(rows.end);
+  fields["last_frame"] = owned(rows.last_frame), fields["start"] = owned(rows.start),
+  fields["end"] = owned(rows.end);
   return fields;
 }
 
-nb::tuple to_source(const Batch& batch, const Vector<std::int64_t>& sample, const Vector<std::int64_t>& frame, const Vector<double>& xyxy,
-                    const Vector<double>& xy, const Vector<std::int8_t>& visible, const Vector<std::uint8_t>& masks) {
-  const auto copy = [](const auto& array) { return std::vector(view(array).begin(), view(array).end()); };
-  SourcePredictions found = interruptibly([&] { return batch.to_source({copy(sample), copy(frame), copy(xyxy), copy(xy), copy(visible), copy(masks)}); });
-  return nb::make_tuple(to_list(found.media), owned(found.frame), owned(found.xyxy), owned(found.xy), owned(found.visible), found.rle);
+nb::tuple to_source(const Batch& batch, const Vector<std::int64_t>& sample,
+                    const Vector<std::int64_t>& frame, const Vector<double>& xyxy,
+                    const Vector<double>& xy, const Vector<std::int8_t>& visible,
+                    const Vector<std::uint8_t>& masks) {
+  const auto copy = [](const auto& array) {
+    return std::vector(view(array).begin(), view(array).end());
+  };
+  SourcePredictions found = interruptibly([&] {
+    return batch.to_source(
+        {copy(sample), copy(frame), copy(xyxy), copy(xy), copy(visible), copy(masks)});
+  });
+  return nb::make_tuple(to_list(found.media), owned(found.frame), owned(found.xyxy),
+                        owned(found.xy), owned(found.visible), found.rle);
 }
 
-Batch replay_manifest(const std::string& manifest, const Output& output, const nb::bytes& project, const nb::dict& sources) {
+Batch replay_manifest(const std::string& manifest, const Output& output, const nb::bytes& project,
+                      const nb::dict& sources) {
   ReplayOptions options{output, true, to_path(project)};
-  for (const auto [name, source] : sources) options.sources[nb::cast<std::string>(name)] = to_entry(source);
+  for (const auto [name, source] : sources)
+    options.sources[nb::cast<std::string>(name)] = to_entry(source);
   const WithoutGil released;
   return replay(manifest, options);
 }
@@ -75,9 +91,13 @@ void bind_batch(nb::module_& module) {
   nb::class_<Explanation>(module, "Explanation")
       .def("text", [](const Explanation& plan) { return from_path_text(plan.text()); })
       .def("json", &Explanation::json)
-      .def("html", [](const Explanation& plan) { return from_path_text(interruptibly([&] { return plan.html(); })); })
-      .def("save",
-           [](const Explanation& plan, const nb::bytes& path) { interruptibly([&, file = to_path(path)] { plan.save(file); }); });
+      .def("html",
+           [](const Explanation& plan) {
+             return from_path_text(interruptibly([&] { return plan.html(); }));
+           })
+      .def("save", [](const Explanation& plan, const nb::bytes& path) {
+        interruptibly([&, file = to_path(path)] { plan.save(file); });
+      });
   module.def("replay", replay_manifest);
   module.def("manifest_text", manifest_text);
   nb::class_<AnnotationOptions>(module, "AnnotationOptions")

@@ -59,7 +59,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_video(module);
   bind_table(module);
   bind_batch(module);
- bind_query(module);
+  bind_query(module);
   bind_project(module);
   module.def("run_cli", run_cli);
   module.def("version", frameloom::version);

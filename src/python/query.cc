@@ -59,9 +59,13 @@ void bind_query(nb::module_& module) {
              });
            })
       .def("model", &Query::model, Interruptible())
-      .def("preview", [](const Query& query, int samples, int frames, bool shuffle, std::uint64_t seed, const AnnotationOptions& annotations) {
-        return interruptibly([&] { return query.preview({samples, frames, shuffle, seed, annotations, check_signals}); });
-      })
+      .def("preview",
+           [](const Query& query, int samples, int frames, bool shuffle, std::uint64_t seed,
+              const AnnotationOptions& annotations) {
+             return interruptibly([&] {
+               return query.preview({samples, frames, shuffle, seed, annotations, check_signals});
+             });
+           })
       .def("each", &Query::each, Interruptible())
       .def("select", &Query::select, Interruptible())
       .def("order_by", &Query::order_by, Interruptible())
@@ -76,9 +80,10 @@ void bind_query(nb::module_& module) {
       .def(
           "to_tensor",
           [](const Query& query, int batch, const Output& output, bool shuffle, std::uint64_t seed,
-             int prefetch, std::string_view on_error, int window, const AnnotationOptions& annotations) {
-            return query.to_tensor(
-                {batch, output, shuffle, seed, prefetch, parse_on_error(on_error), window, annotations});
+             int prefetch, std::string_view on_error, int window,
+             const AnnotationOptions& annotations) {
+            return query.to_tensor({batch, output, shuffle, seed, prefetch,
+                                    parse_on_error(on_error), window, annotations});
           },
           nb::call_guard<WithoutGil>());
 }

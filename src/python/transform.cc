@@ -6,7 +6,7 @@ void bind_transform(nb::module_& module) {
   nb::class_<Transform>(module, "Transform")
       .def(nb::init<>())
       .def("add", [](Transform& t, std::string_view step) { t.steps.push_back(parse_step(step)); })
-.def("normalize",
+      .def("normalize",
            [](Transform& t, std::array<float, 3> mean, std::array<float, 3> std) {
              t.normalize = {mean, std};
            })
@@ -17,8 +17,8 @@ void bind_transform(nb::module_& module) {
       .def("set_matrix", [](Transform& t, std::string_view name) { t.matrix = parse_matrix(name); })
       .def("set_range", [](Transform& t, std::string_view name) { t.range = parse_range(name); })
       .def_rw("fill", &Transform::fill)
-.def_rw("min_visibility", &Transform::min_visibility)
-.def_rw("seed", &Transform::seed)
+      .def_rw("min_visibility", &Transform::min_visibility)
+      .def_rw("seed", &Transform::seed)
       .def_rw("keep_hdr", &Transform::keep_hdr);
 }
 

@@ -1,4 +1,5 @@
-// What a batch keeps so that it can work out its annotations and its manifest when they are asked for.
+// What a batch keeps so that it can work out its annotations and its manifest when they are asked
+// for.
 #pragma once
 
 #include "frameloom/loader.h"
@@ -30,7 +31,8 @@ struct BatchDetails {
 
   Placement placement(std::size_t sample, std::size_t frame) const {
     const Request& request = requests[sample];
-    return place(recipe->transform, request.index->shown_size(), request.choices(frame), request.index->name());
+    return place(recipe->transform, request.index->shown_size(), request.choices(frame),
+                 request.index->name());
   }
 };
 

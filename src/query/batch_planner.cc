@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/process.h"
+#include "base/require.h"
 #include "exec/destination.h"
 #include "query/sample_order.h"
-#include "base/require.h"
 
 namespace frameloom {
 namespace {
@@ -45,15 +45,21 @@ FixedSample PlannedBatch::fixed(std::size_t sample) const {
   return own;
 }
 
-BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from, Cancel& cancel)
-    : state_(state), epoch_(epoch), cancel_(cancel), counts_(state.counts(cancel)), position_(from) {
+BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from,
+                           Cancel& cancel)
+    : state_(state),
+      epoch_(epoch),
+      cancel_(cancel),
+      counts_(state.counts(cancel)),
+      position_(from) {
   require(from >= 0 && from <= counts_->total(), "the position is not one of this epoch");
   if (from == 0) unreported_ = counts_->skipped;
   const LoaderOptions& options = state.options;
   const Random random({options.seed, epoch, kShuffle});
   if (!state.fixed.empty()) return;
   if (options.shuffle_window > 0) {
-    order_ = shuffled_in_windows(*state.items, *counts_, state.recipe->sampling, options.shuffle_window, random);
+    order_ = shuffled_in_windows(*state.items, *counts_, state.recipe->sampling,
+                                 options.shuffle_window, random);
   } else if (options.shuffle) {
     order_ = shuffled(counts_->total(), random);
   }
@@ -66,13 +72,15 @@ BatchPlanner::Sample BatchPlanner::sample_at(std::int64_t position) const {
   return {item, ordinal};
 }
 
-Request BatchPlanner::request_for(Sample sample, const std::shared_ptr<const VideoIndex>& index) const {
+Request BatchPlanner::request_for(Sample sample,
+                                  const std::shared_ptr<const VideoIndex>& index) const {
   const auto [item, ordinal] = sample;
   const Transform& transform = state_.transform;
   Request request{index};
   if (state_.fixed.empty()) {
     const auto random = [&](std::uint64_t seed, Purpose purpose) {
-      return Random({seed, epoch_, state_.items->all[sample.item].identity, static_cast<std::uint64_t>(sample.ordinal), purpose});
+      return Random({seed, epoch_, state_.items->all[sample.item].identity,
+                     static_cast<std::uint64_t>(sample.ordinal), purpose});
     };
     request.draws = random(transform.seed.value_or(state_.options.seed), kTransform).next();
     const Playback play = playback(transform, request.draws);
@@ -84,9 +92,11 @@ Request BatchPlanner::request_for(Sample sample, const std::shared_ptr<const Vid
     if (play.reversed) std::ranges::reverse(request.frames);
   } else {
     request.draws = state_.fixed[ordinal].draws;
-    for (const std::int64_t number : state_.fixed[ordinal].frames) request.frames.push_back(index->frame(number));
+    for (const std::int64_t number : state_.fixed[ordinal].frames)
+      request.frames.push_back(index->frame(number));
   }
-  if (const auto* crop = transform.find<TrackCrop>()) request.subjects = state_.recipe->labels->subjects(item, *index, request.frames, *crop);
+  if (const auto* crop = transform.find<TrackCrop>())
+    request.subjects = state_.recipe->labels->subjects(item, *index, request.frames, *crop);
   return request;
 }
 
@@ -149,7 +159,7 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
       if (counts_->failures.contains(item)) std::rethrow_exception(counts_->failures.at(item));
       if (opened.failure) std::rethrow_exception(opened.failure);
       request = request_for(sample, opened.index);
-size = frame_size(request, opened.index->format, state_.transform);
+      size = frame_size(request, opened.index->format, state_.transform);
     } catch (...) {
       batch.skipped.push_back(
           state_.skip_or_throw(items.source_of(item).name, std::current_exception()));
@@ -167,7 +177,8 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
     take_samples(std::min(full - std::ssize(batch.requests), counts_->total() - position_), batch);
   }
   batch.position = position_;
-  if (batch.requests.empty()) return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
+  if (batch.requests.empty())
+    return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
 
   std::vector<std::int64_t> shape{std::ssize(batch.requests)};
   if (!state_.picker.single_frames()) shape.push_back(std::ssize(batch.requests.front().frames));
@@ -180,7 +191,9 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
 std::optional<PlannedBatch> BatchPlanner::next() {
   if (failure_ahead_) std::rethrow_exception(failure_ahead_);
   std::optional<PlannedBatch> batch = ahead_ ? std::exchange(ahead_, {}) : plan_batch();
-  if (!batch || !state_.picker.tiles() || (state_.options.shuffle && state_.options.shuffle_window == 0)) return batch;
+  if (!batch || !state_.picker.tiles() ||
+      (state_.options.shuffle && state_.options.shuffle_window == 0))
+    return batch;
   // A batch that ends inside a GOP must know whether the next one goes on from there.
   try {
     ahead_ = plan_batch();

@@ -21,7 +21,8 @@ constexpr int kPacketsPerChain = 64;
 
 }  // namespace
 
-Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, std::uint64_t number, std::int64_t from) : state_(std::move(state)), number_(number), threads_(worker_count(state_->options.output)) {
+Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, std::uint64_t number, std::int64_t from)
+    : state_(std::move(state)), number_(number), threads_(worker_count(state_->options.output)) {
   scheduler_.emplace(threads_, [this] { wake(); });
   planner_ = std::jthread([this, from] { plan_ahead(from); });
 }
@@ -96,8 +97,10 @@ void Epoch::Impl::admit() {
     planned_.pop_front();
     changed_.notify_all();
     lock.unlock();
-    InFlight& admitted = in_flight_.emplace_back(
-        InFlight{.items = std::move(batch.items), .skipped = std::move(batch.skipped), .position = batch.position, .frame_size = batch.frame_size});
+    InFlight& admitted = in_flight_.emplace_back(InFlight{.items = std::move(batch.items),
+                                                          .skipped = std::move(batch.skipped),
+                                                          .position = batch.position,
+                                                          .frame_size = batch.frame_size});
     if (batch.requests.empty()) continue;
     admitted.data = allocate(batch.spec, output.allocator, state_->host_memory);
     Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
@@ -155,7 +158,8 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
     job.destination().compact(kept, job.requests()[0].frames.size());
   if (items.columns) batch.columns = items.columns(batch.items);
   batch.data.shape[0] = std::ssize(kept);
-  BatchDetails details{state_->recipe, {}, batch.items, number_, batch.data, done.frame_size, batch.stats};
+  BatchDetails details{state_->recipe,  {},         batch.items, number_, batch.data,
+                       done.frame_size, batch.stats};
   for (const std::size_t sample : kept) details.requests.push_back(job.requests()[sample]);
   batch.details = std::make_shared<const BatchDetails>(std::move(details));
   batch.skipped.assign(

@@ -34,8 +34,8 @@ class Epoch::Impl {
     std::vector<std::int64_t> items;
     std::vector<Skipped> skipped;
     std::int64_t position = 0;
- Size frame_size;
- /// Null for a batch with no samples.
+    Size frame_size;
+    /// Null for a batch with no samples.
     std::shared_ptr<const Ticket> ticket;
 
     std::size_t tasks_left() const { return ticket ? ticket->tasks_left() : 0; }

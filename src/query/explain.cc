@@ -3,8 +3,8 @@
 #include "exec/decoder_choice.h"
 #include "kernels/sampler.h"
 #include "query/batch_planner.h"
-#include "transform/transform_text.h"
 #include "query/plan_page.h"
+#include "transform/transform_text.h"
 
 namespace frameloom {
 namespace {
@@ -61,13 +61,14 @@ void add_batch(const PlannedBatch& batch, const PlannedBatch& before, const Outp
 }  // namespace
 
 Explanation explain_epoch(const std::shared_ptr<LoaderState>& shared, std::uint64_t epoch) {
- LoaderState& state = *shared;
+  LoaderState& state = *shared;
   const Output& output = state.options.output;
-  Explanation plan{.selection = state.items->project.is_null() ? "" : state.items->query.value("summary", ""),
- .sampling = state.picker.describe(),
-                   .transform = describe(state.transform),
-                   .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
-                   .items = std::ssize(state.items->all)};
+  Explanation plan{
+      .selection = state.items->project.is_null() ? "" : state.items->query.value("summary", ""),
+      .sampling = state.picker.describe(),
+      .transform = describe(state.transform),
+      .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
+      .items = std::ssize(state.items->all)};
   Cancel cancel(output.interrupt);
   BatchPlanner planner(state, epoch, 0, cancel);
   std::vector<FixedSample> traced;
@@ -75,16 +76,21 @@ Explanation explain_epoch(const std::shared_ptr<LoaderState>& shared, std::uint6
   while (auto batch = planner.next()) {
     plan.skipped.insert(plan.skipped.end(), batch->skipped.begin(), batch->skipped.end());
     for (std::size_t i = 0; plan.batches == 0 && i < batch->requests.size(); ++i) {
-      if (batch->requests[i].index == batch->requests.front().index) traced.push_back(batch->fixed(i));
+      if (batch->requests[i].index == batch->requests.front().index)
+        traced.push_back(batch->fixed(i));
     }
     if (!batch->requests.empty()) add_batch(*batch, before, output, plan);
     before = std::move(*batch);
   }
   plan.page = [shared, traced](const Explanation& own) { return plan_page(own, *shared, traced); };
-  if (LoaderOptions singly = state.options; std::exchange(singly.shuffle_window, 0) > 0 && state.fixed.empty()) {
+  if (LoaderOptions singly = state.options;
+      std::exchange(singly.shuffle_window, 0) > 0 && state.fixed.empty()) {
     singly.shuffle = true;
     plan.packets_fully_shuffled =
-        explain_epoch(std::make_shared<LoaderState>(state.items, state.recipe->sampling, state.transform, singly), epoch).packets;
+        explain_epoch(std::make_shared<LoaderState>(state.items, state.recipe->sampling,
+                                                    state.transform, singly),
+                      epoch)
+            .packets;
   }
   return plan;
 }

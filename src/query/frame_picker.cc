@@ -102,7 +102,8 @@ bool FramePicker::single_frames() const {
 std::pair<double, std::int64_t> FramePicker::grid(const VideoIndex& index, double length) const {
   const Sampling& s = sampling_;
   length /= speed_;
- const double fps = s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / index.duration());
+  const double fps =
+      s.frames ? *s.frames / length : s.fps.value_or(index.frame_count() / index.duration());
   const double exact =
       s.fps || s.frames ? std::ceil(length * fps - 1e-6) : std::round(length * fps);
   return {fps / speed_, checked_count(exact, kMaxFramesPerSample, index, "frames in a sample")};

@@ -51,7 +51,9 @@ class FramePicker {
   std::pair<double, std::int64_t> grid(const VideoIndex& index, double length) const;
 
   /// In the source's time.
-  std::optional<double> clip() const { return sampling_.clip ? std::optional(*sampling_.clip * speed_) : std::nullopt; }
+  std::optional<double> clip() const {
+    return sampling_.clip ? std::optional(*sampling_.clip * speed_) : std::nullopt;
+  }
 
   /// Copies share it, since it may have a list for each item.
   std::shared_ptr<const Sampling> shared_;

@@ -34,16 +34,19 @@ class ItemLabels {
   virtual ~ItemLabels() = default;
 
   /// The box that `crop` keeps in each of these frames of an item.
-  virtual std::vector<Box> subjects(std::size_t item, const VideoIndex& index, std::span<const FrameNumber> frames,
+  virtual std::vector<Box> subjects(std::size_t item, const VideoIndex& index,
+                                    std::span<const FrameNumber> frames,
                                     const TrackCrop& crop) const = 0;
   /// Visits the labels of one collection in these frames, in their order.
   virtual void visit(const std::string& collection, std::size_t item, const VideoIndex& index,
-                     std::span<const FrameNumber> frames, const std::function<void(const Label&)>& visit) const = 0;
+                     std::span<const FrameNumber> frames,
+                     const std::function<void(const Label&)>& visit) const = 0;
   virtual Table columns(const std::string& collection, std::span<const std::int64_t> handles,
                         const std::vector<std::string>& names) const = 0;
   /// The point that each becomes in a mirror, for the keypoints with this handle or else for any
   /// with so many points. Empty if they have no sides.
-  virtual std::vector<int> mirror_order(std::size_t item, int points, std::optional<std::int64_t> handle) const = 0;
+  virtual std::vector<int> mirror_order(std::size_t item, int points,
+                                        std::optional<std::int64_t> handle) const = 0;
 };
 
 }  // namespace frameloom

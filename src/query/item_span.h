@@ -29,7 +29,7 @@ struct ItemSpan {
   }
   FrameNumber matching_frame(std::int32_t ordinal) const {
     return frameloom::matching_frame(extent, matches, ordinal);
-}
+  }
 
   const VideoIndex& index;
   /// Its position in the selection.

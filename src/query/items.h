@@ -9,13 +9,13 @@
 #include <span>
 #include <vector>
 
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/random.h"
 #include "frameloom/sampling.h"
 #include "frameloom/table.h"
-#include "query/sources.h"
-#include "base/json.h"
 #include "query/item_labels.h"
-#include "base/hash.h"
-#include "base/random.h"
+#include "query/sources.h"
 
 namespace frameloom {
 
@@ -43,7 +43,8 @@ struct Item {
 };
 
 /// The `ordinal`th of an item's matching frames.
-inline FrameNumber matching_frame(FrameRun extent, std::span<const Match> matches, std::int32_t ordinal) {
+inline FrameNumber matching_frame(FrameRun extent, std::span<const Match> matches,
+                                  std::int32_t ordinal) {
   if (matches.empty()) return {extent.first + ordinal};
   const Match& match = *(std::ranges::upper_bound(matches, ordinal, {}, &Match::before) - 1);
   return {match.frames.first + ordinal - match.before};
@@ -81,14 +82,17 @@ struct Items {
     return names_;
   }
 
- /// Of which items there are, in which order.
+  /// Of which items there are, in which order.
   std::uint64_t signature() const {
     std::call_once(signed_, [&] {
       for (std::size_t item = 0; item < size(); ++item) {
         // The items of a scan are known only by their positions and their files' names.
         const std::string_view name = project.is_null() ? source_of(item).name : std::string_view();
-        signature_ = Random({signature_, all[item].identity, hash64(bytes_of(name.substr(name.rfind('/') + 1))),
-                             static_cast<std::uint64_t>(all[item].extent.size()), all[item].match_count}).next();
+        signature_ =
+            Random({signature_, all[item].identity,
+                    hash64(bytes_of(name.substr(name.rfind('/') + 1))),
+                    static_cast<std::uint64_t>(all[item].extent.size()), all[item].match_count})
+                .next();
       }
     });
     return signature_;

@@ -10,8 +10,10 @@ namespace frameloom {
 namespace {
 
 Sampling resampled(Sampling sampling, const Transform& transform) {
-  if (const auto* step = transform.find<Resample>()) sampling.fps = step->fps, sampling.frames.reset();
-  require(transform.find<Speed>() == nullptr || sampling.clip || sampling.fps, "Speed needs sample(clip=) or sample(fps=)");
+  if (const auto* step = transform.find<Resample>())
+    sampling.fps = step->fps, sampling.frames.reset();
+  require(transform.find<Speed>() == nullptr || sampling.clip || sampling.fps,
+          "Speed needs sample(clip=) or sample(fps=)");
   return sampling;
 }
 
@@ -23,7 +25,8 @@ void check_track_crop(const Transform& transform, bool single_frames) {
   bool varies = false;
   for (const Step& step : transform.steps) {
     if (const auto* crop = std::get_if<TrackCrop>(&step)) varies = crop->follow && !single_frames;
-    varies = varies && !std::holds_alternative<Resize>(step) && !std::holds_alternative<Letterbox>(step) &&
+    varies = varies && !std::holds_alternative<Resize>(step) &&
+             !std::holds_alternative<Letterbox>(step) &&
              !std::holds_alternative<RandomResizedCrop>(step);
   }
   require(!varies, "a crop that follows a track needs resize=(height, width)");
@@ -35,16 +38,20 @@ std::shared_ptr<const Recipe> recipe_for(const LoaderState& state, const Samplin
   recipe.options.output.interrupt = {};
   const AnnotationOptions& wanted = state.options.annotations;
   const bool crops = state.transform.find<TrackCrop>() != nullptr;
-  if (state.items->labels) recipe.labels = state.items->labels(wanted, wanted.interpolate.value_or(crops));
+  if (state.items->labels)
+    recipe.labels = state.items->labels(wanted, wanted.interpolate.value_or(crops));
   require(!crops || state.items->has_objects,
-          "a crop to a track or box needs a query whose items are those, as with each('tracks') or each('boxes')");
-  require(recipe.labels || (!wanted.where && !wanted.own), "annotations= is for queries over a project");
+          "a crop to a track or box needs a query whose items are those, as with each('tracks') or "
+          "each('boxes')");
+  require(recipe.labels || (!wanted.where && !wanted.own),
+          "annotations= is for queries over a project");
   return std::make_shared<const Recipe>(std::move(recipe));
 }
 
 }  // namespace
 
-LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps, LoaderOptions chosen, std::vector<FixedSample> given)
+LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling,
+                         Transform steps, LoaderOptions chosen, std::vector<FixedSample> given)
     : items(std::move(scanned)),
       picker(FramePicker(resampled(sampling, steps), items->size()).at_speed(top_speed(steps))),
       transform(std::move(steps)),
@@ -53,7 +60,7 @@ LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& s
       recipe(recipe_for(*this, sampling)) {
   check_track_crop(transform, picker.single_frames());
   require(options.shuffle_window >= 0, "shuffle_window cannot be negative");
-require(options.batch >= 1, "batch must be at least 1");
+  require(options.batch >= 1, "batch must be at least 1");
   require(options.prefetch >= 0, "prefetch cannot be negative");
   pixel_type(transform, options.output);
 }
@@ -94,7 +101,7 @@ std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {
     try {
       const auto index = sources.index(items->all[item].source, cancel);
       const ItemSpan span(*index, *items, item);
- if (recipe->sampling.every) counted->beginnings[item] = span.begin();
+      if (recipe->sampling.every) counted->beginnings[item] = span.begin();
       own[item] = picker.tiles() && !span.matches.empty()
                       ? std::ssize(counted->starts[item] = picker.matching_starts(span))
                       : picker.count(span);

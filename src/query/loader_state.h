@@ -10,9 +10,9 @@
 
 #include "base/host_memory.h"
 #include "frameloom/loader.h"
+#include "query/batch_details.h"
 #include "query/frame_picker.h"
 #include "query/items.h"
-#include "query/batch_details.h"
 
 namespace frameloom {
 
@@ -49,7 +49,8 @@ struct FixedSample {
 /// What the epochs of one loader share.
 struct LoaderState {
   /// With `given`, each epoch is those samples.
-  LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps, LoaderOptions chosen, std::vector<FixedSample> given = {});
+  LoaderState(std::shared_ptr<const Items> scanned, const Sampling& sampling, Transform steps,
+              LoaderOptions chosen, std::vector<FixedSample> given = {});
 
   /// Opens every item the first time, if the sampling needs that.
   std::shared_ptr<const SampleCounts> counts(Cancel& cancel);

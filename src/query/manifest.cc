@@ -6,16 +6,17 @@
 #include "frameloom/error.h"
 #include "frameloom/report.h"
 #include "kernels/sampler.h"
-#include "query/epoch.h"
-#include "transform/transform_text.h"
-#include "query/with_arrow.h"
 #include "query/batch_details.h"
+#include "query/epoch.h"
+#include "query/with_arrow.h"
+#include "transform/transform_text.h"
 
 namespace frameloom {
 namespace {
 
-const Names<DecoderChoice> kDecoders{
-    {"auto", DecoderChoice::kAuto}, {"software", DecoderChoice::kSoftware}, {"hybrid", DecoderChoice::kHybrid}};
+const Names<DecoderChoice> kDecoders{{"auto", DecoderChoice::kAuto},
+                                     {"software", DecoderChoice::kSoftware},
+                                     {"hybrid", DecoderChoice::kHybrid}};
 
 template <class T>
 Json or_null(const std::optional<T>& value) {
@@ -36,7 +37,8 @@ Json byte_ranges(const Request& request) {
   for (const Run& run : closures(request.index, std::move(wanted))) {
     auto& [first, end] = ranges.emplace_back(std::array<std::int64_t, 2>{INT64_MAX, 0});
     for (DecodePos pos = run.first; pos <= run.last; ++pos)
-      first = std::min(first, index.packet(pos).offset), end = std::max(end, index.packet(pos).bytes().end());
+      first = std::min(first, index.packet(pos).offset),
+      end = std::max(end, index.packet(pos).bytes().end());
   }
   return ranges;
 }
@@ -57,7 +59,8 @@ Json sample_json(const BatchDetails& batch, std::size_t sample) {
   json["byte_ranges"] = byte_ranges(request);
   json["draws"] = fmt::format("{:016x}", request.draws);
   std::vector<Drawn> drawn;
-  place(batch.recipe->transform, request.index->shown_size(), request.choices(0), request.index->name(), &drawn);
+  place(batch.recipe->transform, request.index->shown_size(), request.choices(0),
+        request.index->name(), &drawn);
   playback(batch.recipe->transform, request.draws, &drawn);
   Json& by_step = json["drawn"] = Json::object();
   for (const auto& [step, values] : drawn) by_step[std::to_string(step)] = values;
@@ -84,49 +87,60 @@ LoaderOptions options_from(const Json& manifest, const ReplayOptions& given) {
   const Json& loader = manifest.at("loader");
   const Json& output = manifest.at("output");
   const Json& labels = manifest.at("annotations");
-  LoaderOptions options{.batch = static_cast<int>(manifest.at("samples").size()),
-                        .output = given.output,
-                        .shuffle = loader.at("shuffle"),
-                        .seed = loader.at("seed"),
-                        .shuffle_window = loader.at("shuffle_window"),
-                        .annotations = {unless_null<std::vector<std::string>>(labels.at("kinds")), std::nullopt, labels.at("own"),
-                                        unless_null<bool>(labels.at("interpolate"))}};
+  LoaderOptions options{
+      .batch = static_cast<int>(manifest.at("samples").size()),
+      .output = given.output,
+      .shuffle = loader.at("shuffle"),
+      .seed = loader.at("seed"),
+      .shuffle_window = loader.at("shuffle_window"),
+      .annotations = {unless_null<std::vector<std::string>>(labels.at("kinds")), std::nullopt,
+                      labels.at("own"), unless_null<bool>(labels.at("interpolate"))}};
   if (!labels.at("where").is_null()) options.annotations.where = parse_condition(labels["where"]);
-  if (!given.keep_device) options.output.device = parse_device(output.at("device").get<std::string>());
+  if (!given.keep_device)
+    options.output.device = parse_device(output.at("device").get<std::string>());
   options.output.dtype = parse_dtype(output.at("dtype").get<std::string>());
   options.output.layout = parse_channel_order(output.at("layout").get<std::string>());
   // A GPU's decoder may have failed then, and a JPEG's pixels depend on the decoder.
-  const bool used_engines = manifest.at("decoder").get<std::string>().find("nv") != std::string::npos;
-  options.output.decoder = used_engines ? parse_decoder_choice(output.at("decoder").get<std::string>()) : DecoderChoice::kSoftware;
+  const bool used_engines =
+      manifest.at("decoder").get<std::string>().find("nv") != std::string::npos;
+  options.output.decoder = used_engines
+                               ? parse_decoder_choice(output.at("decoder").get<std::string>())
+                               : DecoderChoice::kSoftware;
   return options;
 }
 
 std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions& options) {
   if (manifest.at("format") != kManifestFormat)
-    throw std::invalid_argument(fmt::format("it has format {}, and this Frameloom reads {}", dump(manifest["format"]), kManifestFormat));
+    throw std::invalid_argument(fmt::format("it has format {}, and this Frameloom reads {}",
+                                            dump(manifest["format"]), kManifestFormat));
   const bool scanned = manifest.at("project").is_null();
   const Sampling sampling = sampling_from(manifest.at("sampling"));
-  const auto items = scanned ? scanned_items(manifest, options) : project_items(manifest, sampling, options);
+  const auto items =
+      scanned ? scanned_items(manifest, options) : project_items(manifest, sampling, options);
   std::vector<FixedSample> samples;
   for (const Json& sample : manifest.at("samples")) {
-    samples.push_back({scanned ? samples.size() : sample.at("item").get<std::size_t>(), sample.at("frames"),
+    samples.push_back({scanned ? samples.size() : sample.at("item").get<std::size_t>(),
+                       sample.at("frames"),
                        std::stoull(sample.at("draws").get<std::string>(), nullptr, 16)});
     const std::size_t item = samples.back().item;
-    if (item >= items->size() || samples.back().frames.empty()) throw std::invalid_argument("a sample is not one of its query's");
+    if (item >= items->size() || samples.back().frames.empty())
+      throw std::invalid_argument("a sample is not one of its query's");
     Json now;
     items->describe(item, *items->sources->index(items->all[item].source, Cancel::current()), now);
     if (now["fingerprint"] != sample.at("fingerprint"))
       throw IoError(sample.at("media"), "the source changed after the batch was made");
   }
   if (samples.empty()) throw std::invalid_argument("it has no samples");
-  return std::make_shared<LoaderState>(items, sampling, transform_from(manifest.at("transform")), options_from(manifest, options), std::move(samples));
+  return std::make_shared<LoaderState>(items, sampling, transform_from(manifest.at("transform")),
+                                       options_from(manifest, options), std::move(samples));
 }
 
 /// Runs `work` on the parsed text, and makes one kind of error of all that may be wrong with it.
 template <class Work>
 auto with_manifest(std::string_view text, const Work& work) {
   const auto refuse = [](const std::exception& error) {
-    return std::invalid_argument(fmt::format("this is not a manifest that can be used: {}", error.what()));
+    return std::invalid_argument(
+        fmt::format("this is not a manifest that can be used: {}", error.what()));
   };
   try {
     return work(Json::parse(text));
@@ -140,8 +154,10 @@ auto with_manifest(std::string_view text, const Work& work) {
 }  // namespace
 
 Json sampling_json(const Sampling& s) {
-  return {{"clip", or_null(s.clip)},     {"fps", or_null(s.fps)},
-          {"every", or_null(s.every)},   {"frames", or_null(s.frames)},
+  return {{"clip", or_null(s.clip)},
+          {"fps", or_null(s.fps)},
+          {"every", or_null(s.every)},
+          {"frames", or_null(s.frames)},
           {"listed", !s.times.empty() || !s.indices.empty()}};
 }
 
@@ -156,43 +172,58 @@ std::string Batch::manifest() const {
             {"sampling", sampling_json(recipe.sampling)},
             {"transform", to_json_value(recipe.transform)},
             {"annotations", annotations_json(options.annotations)},
-            {"loader", {{"epoch", details->epoch}, {"seed", options.seed}, {"shuffle", options.shuffle}, {"shuffle_window", options.shuffle_window}}},
+            {"loader",
+             {{"epoch", details->epoch},
+              {"seed", options.seed},
+              {"shuffle", options.shuffle},
+              {"shuffle_window", options.shuffle_window}}},
             {"layouts", Json::array()},
             {"decoder", details->stats.decoder},
             {"fallback", details->stats.fallback.empty() ? Json() : Json(details->stats.fallback)},
             {"kernel", spec.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name()},
-            {"output", {{"shape", spec.shape},
-                        {"dtype", to_string(spec.dtype)},
-                        {"device", to_string(spec.device)},
-                        {"layout", options.output.layout == ChannelOrder::kFirst ? "channels_first" : "channels_last"},
-                        {"decoder", name_of(kDecoders, options.output.decoder)}}}};
+            {"output",
+             {{"shape", spec.shape},
+              {"dtype", to_string(spec.dtype)},
+              {"device", to_string(spec.device)},
+              {"layout",
+               options.output.layout == ChannelOrder::kFirst ? "channels_first" : "channels_last"},
+              {"decoder", name_of(kDecoders, options.output.decoder)}}}};
   Json& samples = json["samples"] = Json::array();
-  for (std::size_t sample = 0; sample < details->requests.size(); ++sample) samples.push_back(sample_json(*details, sample));
+  for (std::size_t sample = 0; sample < details->requests.size(); ++sample)
+    samples.push_back(sample_json(*details, sample));
   return dump(json);
 }
 
 std::string manifest_text(std::string_view manifest) {
   return with_manifest(manifest, [](const Json& json) {
-    const auto text = [](const Json& value) { return value.is_string() ? value.get<std::string>() : dump(value); };
+    const auto text = [](const Json& value) {
+      return value.is_string() ? value.get<std::string>() : dump(value);
+    };
     const Json& output = json.at("output");
     const Json& samples = json.at("samples");
-    std::string lines = fmt::format("batch      {} {} on {}, epoch {}\n", text(output.at("shape")), text(output.at("dtype")),
-                                    text(output.at("device")), text(json.at("loader").at("epoch")));
+    std::string lines = fmt::format("batch      {} {} on {}, epoch {}\n", text(output.at("shape")),
+                                    text(output.at("dtype")), text(output.at("device")),
+                                    text(json.at("loader").at("epoch")));
     if (const Json& project = json.at("project"); !project.is_null())
-      lines += fmt::format("project    {} at {:.12}\n", text(project.at("location")), text(project.at("revision")));
+      lines += fmt::format("project    {} at {:.12}\n", text(project.at("location")),
+                           text(project.at("revision")));
     const Transform transform = transform_from(json.at("transform"));
-    lines += fmt::format("query      {}; {}\ntransform  {}, seed {}\ndecoder    {}{}\n", text(json.at("query").at("summary")),
-                         FramePicker(sampling_from(json.at("sampling")), std::nullopt).describe(), describe(transform),
-                         transform.seed.value_or(json["loader"].at("seed")), text(json.at("decoder")),
+    lines += fmt::format("query      {}; {}\ntransform  {}, seed {}\ndecoder    {}{}\n",
+                         text(json.at("query").at("summary")),
+                         FramePicker(sampling_from(json.at("sampling")), std::nullopt).describe(),
+                         describe(transform), transform.seed.value_or(json["loader"].at("seed")),
+                         text(json.at("decoder")),
                          json.at("fallback").is_null() ? "" : " (" + text(json["fallback"]) + ")");
     constexpr std::size_t kListed = 3;
     for (std::size_t i = 0; i < std::min(kListed, samples.size()); ++i) {
       const Json& sample = samples[i];
       lines += fmt::format("sample {}   {}{}, frames {} to {}\n", i, text(sample.at("media")),
-                           sample.contains("track_id") ? ", track " + text(sample["track_id"]) : "", text(sample.at("frames").at(0)),
-                           text(sample["frames"].back()));
+                           sample.contains("track_id") ? ", track " + text(sample["track_id"]) : "",
+                           text(sample.at("frames").at(0)), text(sample["frames"].back()));
     }
-    return samples.size() > kListed ? fmt::format("{}           and {} more\n", lines, samples.size() - kListed) : lines;
+    return samples.size() > kListed
+               ? fmt::format("{}           and {} more\n", lines, samples.size() - kListed)
+               : lines;
   });
 }
 

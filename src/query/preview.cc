@@ -33,7 +33,8 @@ struct Tile {
 /// Draws one frame of a batch of one sample at the height of a tile.
 class Painter {
  public:
-  explicit Painter(const Batch& batch) : batch_(batch), boxes_(batch.boxes()), masks_(batch.masks()), keypoints_(batch.keypoints()) {
+  explicit Painter(const Batch& batch)
+      : batch_(batch), boxes_(batch.boxes()), masks_(batch.masks()), keypoints_(batch.keypoints()) {
     const Size size = batch.details->frame_size;
     zoom_ = std::min(1.0 * kTileHeight / size.height, 1.0 * kWidestTile / size.width);
   }
@@ -47,22 +48,27 @@ class Painter {
     std::memcpy(own.pixels.data(), batch_.data.data<Rgb>() + frame * pixels, pixels * sizeof(Rgb));
     for (const std::size_t row : rows_in(masks_, frame)) {
       for (std::size_t at = 0; at < pixels; ++at) {
-        if (masks_.data[row * pixels + at] != 0) own.pixels[at] = mixed(own.pixels[at], color_of(masks_, row));
+        if (masks_.data[row * pixels + at] != 0)
+          own.pixels[at] = mixed(own.pixels[at], color_of(masks_, row));
       }
     }
     Image image = scaled(own, zoom_);
-    const std::vector<std::string> labels = boxes_.columns ? texts_of(boxes_.columns({"label"})) : std::vector<std::string>();
+    const std::vector<std::string> labels =
+        boxes_.columns ? texts_of(boxes_.columns({"label"})) : std::vector<std::string>();
     for (const std::size_t row : rows_in(boxes_, frame)) {
       const float* sides = &boxes_.xyxy[4 * row];
       const Box box{sides[0] * zoom_, sides[1] * zoom_, sides[2] * zoom_, sides[3] * zoom_};
       draw_box(image, box, color_of(boxes_, row), boxes_.interpolated[row] != 0);
-      const std::string track = boxes_.track_id[row] < 0 ? "" : fmt::format(" {}", boxes_.track_id[row]);
-      draw_text(image, {box.x1, box.y1}, trimmed(fmt::format("{:.24}{}", labels[row], track)), kInk, color_of(boxes_, row));
+      const std::string track =
+          boxes_.track_id[row] < 0 ? "" : fmt::format(" {}", boxes_.track_id[row]);
+      draw_text(image, {box.x1, box.y1}, trimmed(fmt::format("{:.24}{}", labels[row], track)), kInk,
+                color_of(boxes_, row));
     }
     for (const std::size_t row : rows_in(keypoints_, frame)) {
       for (std::size_t at = row * keypoints_.points; at < (row + 1) * keypoints_.points; ++at) {
         if (keypoints_.visible[at] != 0)
-          draw_dot(image, {keypoints_.xy[2 * at] * zoom_, keypoints_.xy[2 * at + 1] * zoom_}, keypoints_.visible[at] == 2 ? kWhite : kInk);
+          draw_dot(image, {keypoints_.xy[2 * at] * zoom_, keypoints_.xy[2 * at + 1] * zoom_},
+                   keypoints_.visible[at] == 2 ? kWhite : kInk);
       }
     }
     return image;
@@ -90,14 +96,21 @@ class Painter {
 std::vector<Tile> tiles_of(const LoaderState& state, FixedSample sample, int most_frames) {
   const std::vector<std::int64_t> all = std::exchange(sample.frames, {});
   const auto count = std::min<std::int64_t>(most_frames, std::ssize(all));
-  for (std::int64_t i = 0; i < count; ++i) sample.frames.push_back(all[count == 1 ? 0 : i * (std::ssize(all) - 1) / (count - 1)]);
-  const auto load = [&](const Transform& transform, const LoaderOptions& options, const FixedSample& own) {
-    return Loader(std::make_shared<LoaderState>(state.items, state.recipe->sampling, transform, options, std::vector{own})).epoch().next().value();
+  for (std::int64_t i = 0; i < count; ++i)
+    sample.frames.push_back(all[count == 1 ? 0 : i * (std::ssize(all) - 1) / (count - 1)]);
+  const auto load = [&](const Transform& transform, const LoaderOptions& options,
+                        const FixedSample& own) {
+    return Loader(std::make_shared<LoaderState>(state.items, state.recipe->sampling, transform,
+                                                options, std::vector{own}))
+        .epoch()
+        .next()
+        .value();
   };
   // A box that stays in one place is that of all of the sample's frames.
   const TrackCrop* crop = state.transform.find<TrackCrop>();
   const bool needs_all = crop != nullptr && !crop->follow;
-  const Batch result = load(state.transform, state.options, needs_all ? FixedSample{sample.item, all, sample.draws} : sample);
+  const Batch result = load(state.transform, state.options,
+                            needs_all ? FixedSample{sample.item, all, sample.draws} : sample);
   LoaderOptions whole = state.recipe->options;
   whole.annotations.interpolate = whole.annotations.interpolate.value_or(crop != nullptr);
   Transform fit = state.transform;
@@ -109,15 +122,20 @@ std::vector<Tile> tiles_of(const LoaderState& state, FixedSample sample, int mos
   const std::string& name = source.media.front();
   std::vector<Tile> tiles{{from.paint(0), name.substr(name.rfind('/') + 1)}};
   const Placement placed = result.details->placement(0, 0);
-  const PlaneMap to_tile = placed.to_output.inverse().then(source.details->placement(0, 0).to_output).then(PlaneMap::scale(from.zoom(), from.zoom()));
+  const PlaneMap to_tile = placed.to_output.inverse()
+                               .then(source.details->placement(0, 0).to_output)
+                               .then(PlaneMap::scale(from.zoom(), from.zoom()));
   const Box kept = box_of(placed.size);
-  const std::array corners{Point{kept.x1, kept.y1}, Point{kept.x2, kept.y1}, Point{kept.x2, kept.y2}, Point{kept.x1, kept.y2}};
+  const std::array corners{Point{kept.x1, kept.y1}, Point{kept.x2, kept.y1},
+                           Point{kept.x2, kept.y2}, Point{kept.x1, kept.y2}};
   for (std::size_t i = 0; i < corners.size(); ++i)
-    draw_line(tiles.front().image, to_tile(corners[i]), to_tile(corners[(i + 1) % corners.size()]), kWhite, true);
+    draw_line(tiles.front().image, to_tile(corners[i]), to_tile(corners[(i + 1) % corners.size()]),
+              kWhite, true);
   const Painter painter(result);
   for (const std::int64_t frame : sample.frames) {
     const auto at = std::ranges::find(result.indices, frame) - result.indices.begin();
-    tiles.push_back({painter.paint(at), fmt::format("frame {} at {:.2f} s", frame, result.times[at])});
+    tiles.push_back(
+        {painter.paint(at), fmt::format("frame {} at {:.2f} s", frame, result.times[at])});
   }
   return tiles;
 }
@@ -136,7 +154,8 @@ Image sheet_of(const std::vector<std::vector<Tile>>& rows) {
   for (int top = kGap; const auto& row : rows) {
     for (int left = kGap; const Tile& tile : row) {
       paste(sheet, tile.image, left, top);
-      draw_text(sheet, {1.0 * left, top + kTileHeight + 2.0}, tile.caption.substr(0, tile.image.size.width / kGlyphPitch), kInk, kWhite);
+      draw_text(sheet, {1.0 * left, top + kTileHeight + 2.0},
+                tile.caption.substr(0, tile.image.size.width / kGlyphPitch), kInk, kWhite);
       left += tile.image.size.width + kGap;
     }
     top += kPitch;
@@ -147,13 +166,16 @@ Image sheet_of(const std::vector<std::vector<Tile>>& rows) {
 }  // namespace
 
 Preview Query::preview(const PreviewOptions& options) const {
-  require(options.samples >= 1 && options.frames >= 1 && options.samples <= kMostTiles / options.frames,
-          "a preview shows from 1 to 1024 frames");
+  require(
+      options.samples >= 1 && options.frames >= 1 && options.samples <= kMostTiles / options.frames,
+      "a preview shows from 1 to 1024 frames");
   Transform transform = transform_;
   transform.normalize.reset();
   LoaderState state(items(options.interrupt), sampling_, transform,
                     {.output = {.layout = ChannelOrder::kLast, .interrupt = options.interrupt},
-                     .shuffle = options.shuffle, .seed = options.seed, .annotations = options.annotations});
+                     .shuffle = options.shuffle,
+                     .seed = options.seed,
+                     .annotations = options.annotations});
   Cancel cancel(options.interrupt);
   BatchPlanner planner(state, 0, 0, cancel);
   std::vector<std::vector<Tile>> rows;

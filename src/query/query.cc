@@ -1,10 +1,10 @@
 #include "frameloom/query.h"
 
+#include "base/hash.h"
 #include "base/require.h"
 #include "exec/decoder_choice.h"
 #include "query/epoch.h"
 #include "query/explain.h"
-#include "base/hash.h"
 #include "query/manifest.h"
 
 namespace frameloom {
@@ -58,7 +58,7 @@ std::shared_ptr<const SampleCounts> Query::counts(const Interrupt& interrupt) co
   Cancel cancel(interrupt);
   auto counted = LoaderState(items(interrupt), sampling_, transform_, {}).counts(cancel);
   if (!counted->failures.empty()) std::rethrow_exception(counted->failures.begin()->second);
- return counted;
+  return counted;
 }
 
 std::int64_t Query::count(const Interrupt& interrupt) const {
@@ -85,7 +85,8 @@ Epoch Loader::epoch(std::uint64_t number, std::int64_t from) const {
 
 std::string Loader::signature() const {
   const LoaderOptions& options = state_->options;
-  Random mixed({options.seed, options.shuffle ? 1U : 0U, static_cast<std::uint64_t>(options.shuffle_window), state_->items->signature()});
+  Random mixed({options.seed, options.shuffle ? 1U : 0U,
+                static_cast<std::uint64_t>(options.shuffle_window), state_->items->signature()});
   return hash_text(std::to_string(mixed.next()) + dump(sampling_json(state_->recipe->sampling)));
 }
 

@@ -10,9 +10,9 @@
 #include "decode/still.h"
 #include "frameloom/error.h"
 #include "frameloom/explanation.h"
+#include "io/write.h"
 #include "kernels/sampler.h"
 #include "media/libav/libav.h"
-#include "io/write.h"
 
 namespace frameloom {
 namespace {
@@ -121,40 +121,48 @@ std::string Explanation::json() const {
   Json left_out = Json::array();
   for (const Skipped& one : skipped)
     left_out.push_back({{"media", one.media}, {"reason", one.reason}});
-  return dump({{"sampling", sampling},
-               {"transform", transform},
-               {"kernel", kernel},
-               {"shape", first_batch.shape},
-               {"dtype", to_string(first_batch.dtype)},
-               {"device", to_string(first_batch.device)},
-               {"items", items},
-               {"samples", samples},
-               {"batches", batches},
-               {"runs", runs},
-               {"frames_wanted", frames_wanted},
-               {"packets", packets},
-               {"packets_unmerged", packets_unmerged},
- {"packets_fully_shuffled", packets_fully_shuffled ? Json(*packets_fully_shuffled) : Json()},
-               {"bytes", bytes},
-               {"requests", requests},
-               {"first_runs", listed},
-               {"skipped", left_out}},
-              2);
+  return dump(
+      {{"sampling", sampling},
+       {"transform", transform},
+       {"kernel", kernel},
+       {"shape", first_batch.shape},
+       {"dtype", to_string(first_batch.dtype)},
+       {"device", to_string(first_batch.device)},
+       {"items", items},
+       {"samples", samples},
+       {"batches", batches},
+       {"runs", runs},
+       {"frames_wanted", frames_wanted},
+       {"packets", packets},
+       {"packets_unmerged", packets_unmerged},
+       {"packets_fully_shuffled", packets_fully_shuffled ? Json(*packets_fully_shuffled) : Json()},
+       {"bytes", bytes},
+       {"requests", requests},
+       {"first_runs", listed},
+       {"skipped", left_out}},
+      2);
 }
 
 std::vector<std::pair<std::string, std::string>> Explanation::steps() const {
   constexpr double kMegabyte = 1e6;
   std::vector<std::pair<std::string, std::string>> all{
       {"select", fmt::format("{} samples from {} items: {}", samples, items, sampling)},
-      {"read", fmt::format("{:.2f} MB in {} requests", static_cast<double>(bytes) / kMegabyte, requests)},
-      {"decode", fmt::format("at most {} packets in {} runs, for {} frames ({} if no sample shared any)", packets, runs, frames_wanted, packets_unmerged)},
+      {"read",
+       fmt::format("{:.2f} MB in {} requests", static_cast<double>(bytes) / kMegabyte, requests)},
+      {"decode",
+       fmt::format("at most {} packets in {} runs, for {} frames ({} if no sample shared any)",
+                   packets, runs, frames_wanted, packets_unmerged)},
       {"sample", fmt::format("{}, in one pass by {}", transform, kernel)},
-      {"deliver", fmt::format("{} batches; the first is [{}] {} on {}", batches, fmt::join(first_batch.shape, ", "),
-                              to_string(first_batch.dtype), to_string(first_batch.device))}};
+      {"deliver", fmt::format("{} batches; the first is [{}] {} on {}", batches,
+                              fmt::join(first_batch.shape, ", "), to_string(first_batch.dtype),
+                              to_string(first_batch.device))}};
   if (!selection.empty()) all.emplace(all.begin(), "query", selection);
   if (packets_fully_shuffled.value_or(0) > 0) {
-    all.emplace_back("shuffle", fmt::format("its window saves {:.0f}% of the {} packets of a full shuffle",
-                                            100 - 100 * static_cast<double>(packets) / static_cast<double>(*packets_fully_shuffled), *packets_fully_shuffled));
+    all.emplace_back("shuffle",
+                     fmt::format("its window saves {:.0f}% of the {} packets of a full shuffle",
+                                 100 - 100 * static_cast<double>(packets) /
+                                           static_cast<double>(*packets_fully_shuffled),
+                                 *packets_fully_shuffled));
   }
   for (const Skipped& one : skipped) all.emplace_back("skip", one.reason);
   return all;
@@ -163,7 +171,7 @@ std::vector<std::pair<std::string, std::string>> Explanation::steps() const {
 std::string Explanation::text() const {
   std::string text;
   for (const auto& [name, what] : steps()) text += fmt::format("{:<9}{}\n", name, what);
-text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batch", "packets",
+  text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batch", "packets",
                       "wanted", "bytes");
   for (const Run& run : first_runs) {
     text += fmt::format("{:>5}  {:>13}  {:>6}  {:>9}  {}  {}\n", run.batch,
@@ -176,7 +184,9 @@ text += fmt::format("\n{:>5}  {:>13}  {:>6}  {:>9}  decoder and source\n", "batc
 
 void Explanation::save(const std::string& path) const {
   const std::string name = lowercase(path);
-  write_file(path, name.ends_with(".json") ? json() + "\n" : name.ends_with(".html") || name.ends_with(".htm") ? html() : text());
+  write_file(path, name.ends_with(".json")                             ? json() + "\n"
+                   : name.ends_with(".html") || name.ends_with(".htm") ? html()
+                                                                       : text());
 }
 
 }  // namespace frameloom

@@ -7,12 +7,13 @@
 namespace frameloom {
 
 /// Neighbouring items of one source take turns, so that their samples go forward in time together.
-std::vector<std::int64_t> interleaved(const Items& items, const SampleCounts& counts, const Sampling& sampling);
+std::vector<std::int64_t> interleaved(const Items& items, const SampleCounts& counts,
+                                      const Sampling& sampling);
 
 std::vector<std::int64_t> shuffled(std::int64_t count, Random random);
 
 /// Shuffles groups of up to `window` samples that are neighbours in one source.
-std::vector<std::int64_t> shuffled_in_windows(const Items& items, const SampleCounts& counts, const Sampling& sampling,
-                                              int window, Random random);
+std::vector<std::int64_t> shuffled_in_windows(const Items& items, const SampleCounts& counts,
+                                              const Sampling& sampling, int window, Random random);
 
 }  // namespace frameloom

@@ -6,10 +6,10 @@
 #include "base/require.h"
 #include "frameloom/query.h"
 #include "io/location.h"
+#include "io/read.h"
 #include "media/image/image_index.h"
 #include "media/open_index.h"
 #include "query/items.h"
-#include "io/read.h"
 #include "query/manifest.h"
 
 namespace frameloom {
@@ -55,7 +55,9 @@ std::string fingerprint_of(const VideoIndex& index) {
   for (const Packet& packet : std::span(index.packets).last(source.version().empty() ? 1 : 0)) {
     Bytes buffer;
     const std::int64_t offset = std::clamp<std::int64_t>(packet.offset, 0, source.size());
-    evidence += text_of(read_range(source, {offset, std::min<std::int64_t>({packet.size, source.size() - offset, 1 << 16})}, buffer));
+    evidence += text_of(read_range(
+        source, {offset, std::min<std::int64_t>({packet.size, source.size() - offset, 1 << 16})},
+        buffer));
   }
   return hash_text(evidence);
 }
@@ -68,7 +70,7 @@ std::string public_location(const std::string& location, const std::filesystem::
 class Scanned final : public Selector {
  public:
   /// `names` replace those that the sources would have.
- Scanned(std::vector<Found> found, double image_rate, const std::vector<std::string>& names = {}) {
+  Scanned(std::vector<Found> found, double image_rate, const std::vector<std::string>& names = {}) {
     std::unordered_map<std::string, std::size_t> by_location;
     std::unordered_map<const Source*, std::size_t> by_source;
     std::vector<Found> distinct;
@@ -84,21 +86,26 @@ class Scanned final : public Selector {
       items_->all.push_back({items_->size(), static_cast<std::int32_t>(source)});
       if (source < distinct.size()) continue;
       entries.push_back(entry_for(one));
- if (!names.empty()) entries.back().name = names[items_->size() - 1];
+      if (!names.empty()) entries.back().name = names[items_->size() - 1];
       distinct.push_back(std::move(one));
     }
     const auto all = std::make_shared<const std::vector<Found>>(std::move(distinct));
     items_->query = {{"summary", fmt::format("a scan of {} sources", all->size())}};
     std::error_code gone;
-    items_->describe = [all, image_rate, items = items_.get(), folder = std::filesystem::current_path(gone)](std::size_t item, const VideoIndex& index, Json& json) {
+    items_->describe = [all, image_rate, items = items_.get(),
+                        folder = std::filesystem::current_path(gone)](
+                           std::size_t item, const VideoIndex& index, Json& json) {
       const Found& own = (*all)[items->all[item].source];
-      json["location"] = own.file.location.empty() ? Json() : Json(public_location(own.file.location, folder));
-      if (!own.images.empty()) json["sequence"] = {{"pattern", public_location(own.pattern, folder)}, {"fps", image_rate}};
+      json["location"] =
+          own.file.location.empty() ? Json() : Json(public_location(own.file.location, folder));
+      if (!own.images.empty())
+        json["sequence"] = {{"pattern", public_location(own.pattern, folder)}, {"fps", image_rate}};
       json["fingerprint"] = fingerprint_of(index);
     };
-    items_->sources = std::make_shared<Sources>(std::move(entries), [all, image_rate](std::size_t source) {
+    items_->sources =
+        std::make_shared<Sources>(std::move(entries), [all, image_rate](std::size_t source) {
           const auto& [file, images, pattern] = (*all)[source];
-return images.empty() ? open_index(file.open(), std::nullopt, Cancel::current())
+          return images.empty() ? open_index(file.open(), std::nullopt, Cancel::current())
                                 : index_images(join_images(file.location, images), image_rate);
         });
   }
@@ -122,13 +129,18 @@ std::shared_ptr<const Items> scanned_items(const Json& manifest, const ReplayOpt
     const auto given = options.sources.find(name);
     if (given == options.sources.end() && sample.at("location").is_null())
       throw IoError(name, "it came as bytes or a file object; give it again in sources=");
-    const ScanEntry entry = given == options.sources.end() ? ScanEntry(sample["location"].get<std::string>()) : given->second;
+    const ScanEntry entry = given == options.sources.end()
+                                ? ScanEntry(sample["location"].get<std::string>())
+                                : given->second;
     if (!sample.contains("sequence")) {
-      found.push_back({entry.index() == 0 ? lister.resolve(std::get<0>(entry)) : Listed{.source = std::get<1>(entry)}});
+      found.push_back({entry.index() == 0 ? lister.resolve(std::get<0>(entry))
+                                          : Listed{.source = std::get<1>(entry)}});
       continue;
     }
     image_rate = sample["sequence"].at("fps");
-    const std::string pattern = given == options.sources.end() ? sample["sequence"].at("pattern").get<std::string>() : std::get<0>(entry);
+    const std::string pattern = given == options.sources.end()
+                                    ? sample["sequence"].at("pattern").get<std::string>()
+                                    : std::get<0>(entry);
     auto folders = lister.list_image_folders(pattern);
     const auto own = folders.size() == 1 ? folders.begin() : folders.find(std::get<0>(entry));
     if (own == folders.end()) throw NotFound(name, "its images are gone");

@@ -13,7 +13,8 @@ bool is_empty(const Box& box) { return box.x2 < box.x1 || box.y2 < box.y1; }
 Box bounds_of(Polygons polygons) {
   Box bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
   for (const auto xy : polygons) {
-    for (std::size_t i = 0; i < xy.size(); i += 2) bounds = hull(bounds, {xy[i], xy[i + 1], xy[i], xy[i + 1]});
+    for (std::size_t i = 0; i < xy.size(); i += 2)
+      bounds = hull(bounds, {xy[i], xy[i + 1], xy[i], xy[i + 1]});
   }
   return bounds;
 }
@@ -22,7 +23,8 @@ double area_of(Polygons polygons) {
   double total = 0;
   for (const auto xy : polygons) {
     double twice = 0;
-    for (std::size_t i = 0; i < xy.size(); i += 2) twice += xy[i] * xy[(i + 3) % xy.size()] - xy[i + 1] * xy[(i + 2) % xy.size()];
+    for (std::size_t i = 0; i < xy.size(); i += 2)
+      twice += xy[i] * xy[(i + 3) % xy.size()] - xy[i + 1] * xy[(i + 2) % xy.size()];
     total += std::abs(twice) / 2;
   }
   return total;
@@ -71,10 +73,13 @@ double place_mask(Polygons polygons, std::string_view rle, Size source, const Pl
   // An outline is traced at the output's size, unless it is magnified so much that this is slower.
   constexpr double kFurthestTraced = 5e4;
   const Box reach = rle.empty() ? placement.to_output(bounds_of(polygons)) : box_of(size);
-  const bool traced = rle.empty() && std::max({-reach.x1, -reach.y1, reach.x2, reach.y2}) < kFurthestTraced;
-  const std::vector<std::uint8_t> pixels = mask_pixels(moved(polygons, traced ? placement.to_output : PlaneMap()), rle, traced ? size : source);
+  const bool traced =
+      rle.empty() && std::max({-reach.x1, -reach.y1, reach.x2, reach.y2}) < kFurthestTraced;
+  const std::vector<std::uint8_t> pixels = mask_pixels(
+      moved(polygons, traced ? placement.to_output : PlaneMap()), rle, traced ? size : source);
   const PlaneMap back = placement.to_output.inverse();
-  const Box part = intersection(box_of(size), {reach.x1 - 1, reach.y1 - 1, reach.x2 + 1, reach.y2 + 1});
+  const Box part =
+      intersection(box_of(size), {reach.x1 - 1, reach.y1 - 1, reach.x2 + 1, reach.y2 + 1});
   std::int64_t seen = 0;
   for (int y = static_cast<int>(std::min<double>(part.y1, size.height)); y < part.y2; ++y) {
     for (int x = static_cast<int>(std::min<double>(part.x1, size.width)); x < part.x2; ++x) {
@@ -86,19 +91,24 @@ double place_mask(Polygons polygons, std::string_view rle, Size source, const Pl
     }
   }
   if (seen == 0) return 0;
-  if (traced && place_box(bounds_of(polygons), placement).value_or(PlacedBox()).visibility == 1) return 1;
-  const double whole = traced ? area_of(polygons) : static_cast<double>(std::ranges::count(pixels, 1));
-  return std::min(1.0, static_cast<double>(seen) / (whole * std::abs(placement.to_output.determinant())));
+  if (traced && place_box(bounds_of(polygons), placement).value_or(PlacedBox()).visibility == 1)
+    return 1;
+  const double whole =
+      traced ? area_of(polygons) : static_cast<double>(std::ranges::count(pixels, 1));
+  return std::min(
+      1.0, static_cast<double>(seen) / (whole * std::abs(placement.to_output.determinant())));
 }
 
-std::string mask_in_source(std::span<const std::uint8_t> pixels, const Placement& placement, Size source) {
+std::string mask_in_source(std::span<const std::uint8_t> pixels, const Placement& placement,
+                           Size source) {
   std::vector<std::uint8_t> own(static_cast<std::size_t>(source.height) * source.width);
   const Box part = intersection(placement.source, box_of(source));
   for (int y = static_cast<int>(part.y1); y < part.y2; ++y) {
     for (int x = static_cast<int>(part.x1); x < part.x2; ++x) {
       const Point middle{x + 0.5, y + 0.5};
       if (placement.shows(middle))
-        own[static_cast<std::size_t>(y) * source.width + x] = pixels[pixel_under(placement.to_output(middle), placement.size)];
+        own[static_cast<std::size_t>(y) * source.width + x] =
+            pixels[pixel_under(placement.to_output(middle), placement.size)];
     }
   }
   return encode_runs(runs_of(own, source));

@@ -11,9 +11,8 @@ from PIL import Image
 import frameloom as fl
 from footage import host, largest_gap, x264
 
-COMMANDS = (
-    "demo probe explain preview replay doctor embed init add import export log diff tag query verify relink gc push"
-)
+COMMANDS = "demo probe explain preview replay doctor embed "
+COMMANDS += "init add import export log diff tag query verify relink gc push"
 
 
 def frameloom(*arguments, status=0):
@@ -31,22 +30,45 @@ def test_help(command):
 def test_demo_runs_the_whole_query(tmp_path, device):
     for _ in range(2):
         said = frameloom("demo", "--output", tmp_path, "--device", device)
-        assert all(part in said for part in ("32, 3, 224, 224] float16", "example vector", "bit for bit"))
+        assert all(
+            part in said for part in ("32, 3, 224, 224] float16", "example vector", "bit for bit")
+        )
     batch = fl.replay(tmp_path / "manifest.json")
-    assert set(batch.boxes.label[host(batch.boxes.track_id) == batch.track_ids[host(batch.boxes.sample)]]) == {"bus"}
+    assert set(
+        batch.boxes.label[host(batch.boxes.track_id) == batch.track_ids[host(batch.boxes.sample)]]
+    ) == {"bus"}
     assert Image.open(tmp_path / "batch.png").height == 6 + 246 * min(8, len(batch))
     frameloom("replay", tmp_path / "manifest.json", "-o", tmp_path / "batch.npy")
     assert np.array_equal(np.load(tmp_path / "batch.npy"), host(batch.data))
-    query = tmp_path / "project", "--where", "tracks.label == 'car'", "--crop", "track", "--resize", "64x64"
-    frameloom("preview", *query, "--frames", 3, "--step", '{"op": "flip", "x": 1}', "-o", tmp_path / "cars.png")
-    assert "track crop > resize(64, 64)" in frameloom("explain", *query, "-o", tmp_path / "cars.html")
+    query = (
+        tmp_path / "project",
+        "--where",
+        "tracks.label == 'car'",
+        "--crop",
+        "track",
+        "--resize",
+        "64x64",
+    )
+    frameloom(
+        "preview",
+        *query,
+        "--frames",
+        3,
+        "--step",
+        '{"op": "flip", "x": 1}',
+        "-o",
+        tmp_path / "cars.png",
+    )
+    assert "track crop > resize(64, 64)" in frameloom(
+        "explain", *query, "-o", tmp_path / "cars.html"
+    )
 
 
 def test_demo_pictures_the_users_footage(encode, tmp_path, device):
     path = encode(x264())
     frameloom("demo", path, "--output", tmp_path, "--device", device)
     picture = np.asarray(Image.open(tmp_path / "batch.png"))
-    first = fl.Video(path).read(frames=[0], resize=(224, 224), layout="channels_last").data[0]
+    first = fl.Video(path).read([0], resize=(224, 224), layout="channels_last").data[0]
     left = picture.shape[1] - 5 * (224 + 6)
     assert largest_gap(picture[6 : 6 + 224, left : left + 224], first) <= 1
 

@@ -291,7 +291,8 @@ def test_a_folder_of_mot_sequences(empty, tmp_path):
     for number in (2, 4):
         folder = tmp_path / "train" / f"MOT-0{number}"
         blank_images(folder / "img1", {f"{i:06}.jpg": (20, 40) for i in (1, 2, 3)})
-        info = f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={number}\nseqLength=3\nimWidth=40\nimHeight=20\n"
+        info = f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={number}\n"
+        info += "seqLength=3\nimWidth=40\nimHeight=20\n"
         written(folder / "seqinfo.ini", info)
         written(folder / "gt" / "gt.txt", f"2,{number},1,1,5,5,1,1,1\n")
     empty.add_media("d", tmp_path / "train", sequence=True)
@@ -345,8 +346,10 @@ def test_real_cvat_tracks(shared_media, empty, encode, tmp_path):
 
 
 def test_cvat_masks_turned_boxes_and_tags(picture, tmp_path):
-    shapes = """<mask label="m" rle="1, 2, 3" left="5" top="7" width="3" height="2"/><tag label="night"/>
-        <box label="b" xtl="10" ytl="8" xbr="20" ybr="12" rotation="90"><attribute name="label">7</attribute></box>"""
+    shapes = """<mask label="m" rle="1, 2, 3" left="5" top="7" width="3" height="2"/>
+        <tag label="night"/>
+        <box label="b" xtl="10" ytl="8" xbr="20" ybr="12" rotation="90">
+        <attribute name="label">7</attribute></box>"""
     content = (
         f'<annotations><image name="p.png" width="40" height="20">{shapes}</image></annotations>'
     )
@@ -417,8 +420,10 @@ CLIPS = [
     "content",
     [
         'media,start,end,label\na.mp4,0.5,1.25,"run, jump"\nb.mp4,0,2,été\n',
-        "\ufeffMy clips;;;\r\n\r\nPath;Start Time;END;Label\r\nclips\\a.mp4;0,5;1,25;run, jump\r\n;;;\r\nb.mp4;0;2;été",
-        "youtube_id\ttime_start\ttime_end\tlabel\t\n a \t00:00.5\t0:00:01.250\t run, jump\t\n \nb\t0s\t2s\tété\t\n",
+        "\ufeffMy clips;;;\r\n\r\nPath;Start Time;END;Label\r\n"
+        "clips\\a.mp4;0,5;1,25;run, jump\r\n;;;\r\nb.mp4;0;2;été",
+        "youtube_id\ttime_start\ttime_end\tlabel\t\n"
+        " a \t00:00.5\t0:00:01.250\t run, jump\t\n \nb\t0s\t2s\tété\t\n",
     ],
 )
 def test_a_csv_as_people_save_it(project, tmp_path, content):

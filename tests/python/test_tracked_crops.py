@@ -11,7 +11,18 @@ from labelled import FRAMES, box, copies
 
 
 def moving(frame, track=1, **more):
-    return box(frame=frame, x1=2.0 * frame, y1=10, x2=2.0 * frame + 40, y2=60, track_id=track, label="bus") | more
+    return (
+        box(
+            frame=frame,
+            x1=2.0 * frame,
+            y1=10,
+            x2=2.0 * frame + 40,
+            y2=60,
+            track_id=track,
+            label="bus",
+        )
+        | more
+    )
 
 
 def only(query, batch=64, **options):
@@ -25,7 +36,9 @@ def test_chips_are_the_crops_of_their_interpolated_boxes(project, clips, device)
     (batch,) = query.transform(crop="track", resize=(32, 48)).to_tensor(device=device)
     video = fl.Video(clips[0])
     for chip, frame in zip(batch.data[0], batch.indices[0], strict=True):
-        expected = video.read([frame], crop=(2 * frame, 10, 2 * frame + 40, 60), resize=(32, 48), device=device)
+        expected = video.read(
+            [frame], crop=(2 * frame, 10, 2 * frame + 40, 60), resize=(32, 48), device=device
+        )
         assert largest_gap(chip, expected.data[0]) <= 1
     assert batch.boxes.xyxy.device == batch.data.device
     np.testing.assert_allclose(host(batch.boxes.xyxy), [[0, 0, 48, 32]] * 5, atol=1e-4)
@@ -38,18 +51,38 @@ def test_chips_are_the_crops_of_their_interpolated_boxes(project, clips, device)
 
 
 def test_smoothing_steadies_a_crop_and_keeps_the_true_boxes(project):
-    project.append("d", "boxes", [moving(f, y1=60 + 6 * (-1) ** f, y2=110 + 6 * (-1) ** f) for f in range(20, 45)])
+    project.append(
+        "d",
+        "boxes",
+        [moving(f, y1=60 + 6 * (-1) ** f, y2=110 + 6 * (-1) ** f) for f in range(20, 45)],
+    )
     query = project.visual.each("tracks").sample(indices=range(28, 36))
-    tops = [only(query.transform(crop="track", margin=0.5, smooth=s, resize=(100, 80))).boxes.xyxy[:, :2] for s in (0, 0.5)]
+    tops = [
+        only(query.transform(crop="track", margin=0.5, smooth=s, resize=(100, 80))).boxes.xyxy[
+            :, :2
+        ]
+        for s in (0, 0.5)
+    ]
     np.testing.assert_allclose(tops[0], [[20, 25]] * 8, atol=1e-4)
     np.testing.assert_allclose(tops[1], [[20, 25 + 5.54 * (-1) ** f] for f in range(8)], atol=0.01)
 
 
 def test_a_box_outside_the_frame_is_filled(project, device):
-    project.append("d", "boxes", [box(x1=-20, x2=20), box(frame=1, x1=300, x2=340), box(frame=2, x2=1, y2=2)])
-    (batch,) = project.visual.each("boxes").transform(crop="box", resize=(8, 8), fill=(1, 2, 3)).to_tensor(3, device=device)
+    project.append(
+        "d", "boxes", [box(x1=-20, x2=20), box(frame=1, x1=300, x2=340), box(frame=2, x2=1, y2=2)]
+    )
+    (batch,) = (
+        project.visual.each("boxes")
+        .transform(crop="box", resize=(8, 8), fill=(1, 2, 3))
+        .to_tensor(3, device=device)
+    )
     filled = (host(batch.data) == np.reshape([1, 2, 3], (3, 1, 1))).all(1)
-    assert (filled[0, :, :4].all(), filled[0, :, 4:].any(), filled[1].all(), filled[2].any()) == (True, False, True, False)
+    assert (filled[0, :, :4].all(), filled[0, :, 4:].any(), filled[1].all(), filled[2].any()) == (
+        True,
+        False,
+        True,
+        False,
+    )
     assert (batch.boxes.sample.tolist(), batch.boxes.visibility.tolist()) == ([0, 2], [0.5, 1])
 
 
@@ -58,15 +91,25 @@ def test_a_short_track_follows_short(project):
 
     def clip(short):
         query = project.visual.each("tracks").sample(clip=0.2, fps=25, short=short)
-        return [b.indices[0].tolist() for b in query.transform(crop="track", resize=(8, 8)).to_numpy()]
+        return [
+            b.indices[0].tolist() for b in query.transform(crop="track", resize=(8, 8)).to_numpy()
+        ]
 
-    assert [clip(short) for short in ("pad", "loop", "skip")] == [[[5, 6, 7, 7, 7]], [[5, 6, 7, 5, 6]], []]
-    with pytest.raises(fl.MediaError, match="frames 5 to 7 lasts 0.12 s"):
+    assert [clip(short) for short in ("pad", "loop", "skip")] == [
+        [[5, 6, 7, 7, 7]],
+        [[5, 6, 7, 5, 6]],
+        [],
+    ]
+    with pytest.raises(fl.MediaError, match=r"frames 5 to 7 lasts 0\.12 s"):
         clip("error")
 
 
 def test_an_empty_selection_gives_no_batches(project, tmp_path):
-    query = project.visual.where("tracks.label == 'bus'").sample(clip=1).transform(crop="track", resize=(8, 8))
+    query = (
+        project.visual.where("tracks.label == 'bus'")
+        .sample(clip=1)
+        .transform(crop="track", resize=(8, 8))
+    )
     assert (list(query.to_numpy()), query.count(), query.to_arrow().num_rows) == ([], 0, 0)
     query.preview().save(tmp_path / "nothing.png")
     assert "Nothing is selected" in query.explain()._repr_html_()
@@ -90,7 +133,11 @@ def test_transforms_that_cannot_work_say_so(project, make, message):
 
 
 def test_a_batch_carries_every_annotation_unless_narrowed(project):
-    given = [moving(0, weight=5), moving(0, 2, label="car", weight=6), box(x1=180, x2=230, label="car", weight=7)]
+    given = [
+        moving(0, weight=5),
+        moving(0, 2, label="car", weight=6),
+        box(x1=180, x2=230, label="car", weight=7),
+    ]
     project.append("d", "boxes", given)
     query = project.visual.where("tracks.label == 'bus'")
 
@@ -103,7 +150,10 @@ def test_a_batch_carries_every_annotation_unless_narrowed(project):
     assert weights(query, annotations=["masks"]) == weights(query, annotations=False) == []
     assert weights(query.transform(min_visibility=0.25)) == [5, 6]
     copy = pickle.loads(pickle.dumps(only(query)))
-    assert (copy.boxes.label.tolist(), copy.boxes.xyxy[2].tolist()) == (["bus", "car", "car"], [180, 2, 192, 40])
+    assert (copy.boxes.label.tolist(), copy.boxes.xyxy[2].tolist()) == (
+        ["bus", "car", "car"],
+        [180, 2, 192, 40],
+    )
     assert copy.masks.data.shape == (0, 160, 192)
     with pytest.raises(AttributeError, match="did you mean 'weight'"):
         _ = only(query).boxes.wieght
@@ -127,12 +177,27 @@ def test_time_steps_move_frames_and_captions(project):
 
 
 def test_random_choices_depend_on_the_sample_alone(project, device):
-    project.append("d", "boxes", [moving(f, t, media=m) for m in "ab" for t in range(4) for f in (0, 49)])
-    augment = {"flip_x": 0.5, "rotate90": range(4), "affine": {"degrees": 9}, "color_jitter": 0.3, "speed": (1, 2), "seed": 7}
-    query = project.visual.each("tracks").sample(clip=0.4, fps=5).transform(crop="track", margin=0.3, resize=(24, 24), augment=augment)
+    project.append(
+        "d", "boxes", [moving(f, t, media=m) for m in "ab" for t in range(4) for f in (0, 49)]
+    )
+    augment = {
+        "flip_x": 0.5,
+        "rotate90": range(4),
+        "affine": {"degrees": 9},
+        "color_jitter": 0.3,
+        "speed": (1, 2),
+        "seed": 7,
+    }
+    query = (
+        project.visual.each("tracks")
+        .sample(clip=0.4, fps=5)
+        .transform(crop="track", margin=0.3, resize=(24, 24), augment=augment)
+    )
 
     def by_track(loader):
-        return {(b.media[i], b.track_ids[i]): host(b.data[i]) for b in loader for i in range(len(b))}
+        return {
+            (b.media[i], b.track_ids[i]): host(b.data[i]) for b in loader for i in range(len(b))
+        }
 
     loader = query.to_numpy(8)
     first, second = by_track(loader), by_track(loader)
@@ -147,13 +212,21 @@ def crowd(encode, tmp_path):
     """Seven tracks through each of two videos with a single keyframe."""
     project = fl.Project.create(tmp_path / "crowd")
     project.add_media("d", copies(encode(x264(gop=FRAMES)), tmp_path, ["a.mp4", "b.mp4"]))
-    project.append("d", "boxes", [moving(f, t, media=m, y1=5 * t) for m in "ab" for t in range(7) for f in (0, 49)])
+    project.append(
+        "d",
+        "boxes",
+        [moving(f, t, media=m, y1=5 * t) for m in "ab" for t in range(7) for f in (0, 49)],
+    )
     return project.visual.each("tracks").transform(crop="track", resize=(16, 16))
 
 
 def test_each_frame_is_decoded_once_for_all_its_objects(crowd, device):
     loader = crowd.to_tensor(32, device=device)
-    chips = {(b.media[i], b.track_ids[i], b.indices[i]): host(b.data[i]) for b in loader for i in range(len(b))}
+    chips = {
+        (b.media[i], b.track_ids[i], b.indices[i]): host(b.data[i])
+        for b in loader
+        for i in range(len(b))
+    }
     assert (len(chips), loader.stats.frames_decoded) == (700, 2 * FRAMES)
     assert crowd.sample().to_arrow()["track_id"].to_pylist() == [track for _, track, _ in chips]
     clips = crowd.sample(clip=2).to_tensor(14, device=device)

@@ -121,14 +121,18 @@ void add_embed(CLI::App& app, const ModelLoader& load_model) {
     EmbedOptions options;
     bool index = false;
   };
-  auto [command, to] = add_command<Arguments>(app, "embed", "Embed a dataset's frames or captions, for search", [load_model](Arguments& given) {
-    if (!load_model) throw std::invalid_argument("embed needs the command of the Python package");
-    given.options.every = parse_duration(given.every);
-    Project project = Project::open(given.project);
-    const Model model = load_model(given.model, "", given.device);
-    const Commit embedded = project.embed(given.dataset, model, given.options);
-    print_commit(given.index ? project.build_index(given.dataset, model.name) : embedded, given.json);
-  });
+  auto [command, to] = add_command<Arguments>(
+      app, "embed", "Embed a dataset's frames or captions, for search",
+      [load_model](Arguments& given) {
+        if (!load_model)
+          throw std::invalid_argument("embed needs the command of the Python package");
+        given.options.every = parse_duration(given.every);
+        Project project = Project::open(given.project);
+        const Model model = load_model(given.model, "", given.device);
+        const Commit embedded = project.embed(given.dataset, model, given.options);
+        print_commit(given.index ? project.build_index(given.dataset, model.name) : embedded,
+                     given.json);
+      });
   command.add_option("dataset", to.dataset, "The dataset")->required();
   command.add_option("--model", to.model, "A Hugging Face name or folder; by default SigLIP");
   command.add_option("--every", to.every, "The time between frames")->capture_default_str();

@@ -22,14 +22,17 @@ struct SelectionArguments {
   bool descending = false;
 
   bool any() const {
-    return !conditions.empty() || !selected.empty() || !order.empty() || !vector.empty() || limit || !(dataset + revision + each + search.text).empty();
+    return !conditions.empty() || !selected.empty() || !order.empty() || !vector.empty() || limit ||
+           !(dataset + revision + each + search.text).empty();
   }
 };
 void add_selection_options(CLI::App& command, SelectionArguments& to);
-Query selection_of(const std::string& project, const SelectionArguments& given, const ModelLoader& load_model);
+Query selection_of(const std::string& project, const SelectionArguments& given,
+                   const ModelLoader& load_model);
 
 /// The demo's query. It makes its footage and its project in `folder`, unless they are there.
-Query street_query(const std::filesystem::path& folder, const std::string& model, const ModelLoader& load_model);
+Query street_query(const std::filesystem::path& folder, const std::string& model,
+                   const ModelLoader& load_model);
 
 /// What every command on a project takes.
 struct ProjectArguments {

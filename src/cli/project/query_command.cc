@@ -66,7 +66,8 @@ void print_aligned(const Table& table, std::int64_t most) {
 
 }  // namespace
 
-Query selection_of(const std::string& location, const SelectionArguments& given, const ModelLoader& load_model) {
+Query selection_of(const std::string& location, const SelectionArguments& given,
+                   const ModelLoader& load_model) {
   const Project project = Project::open(location);
   const Snapshot snapshot =
       given.revision.empty() ? project.latest() : project.asof(given.revision);
@@ -76,7 +77,8 @@ Query selection_of(const std::string& location, const SelectionArguments& given,
     require(bool(load_model),
             "--search needs a model, which the command of the Python package has");
     const ModelRecord record = query.model(given.search.model);
-    require(!record.recipe.empty(), "these embeddings were made by a model that cannot be loaded here; search by --vector");
+    require(!record.recipe.empty(),
+            "these embeddings were made by a model that cannot be loaded here; search by --vector");
     const Model model = load_model(record.name, record.recipe, "cpu");
     require(bool(model.texts), "the model of these embeddings takes no text");
     query = query.search(model.texts({given.search.text}), given.search);
@@ -89,8 +91,10 @@ Query selection_of(const std::string& location, const SelectionArguments& given,
 }
 
 void add_selection_options(CLI::App& command, SelectionArguments& to) {
-  command.add_option("--where", to.conditions,
-                     "Such as \"tracks.label == 'bus' and boxes.score > 0.5\"")->allow_extra_args(false);
+  command
+      .add_option("--where", to.conditions,
+                  "Such as \"tracks.label == 'bus' and boxes.score > 0.5\"")
+      ->allow_extra_args(false);
   command.add_option("--dataset", to.dataset, "By default all of them");
   command.add_option("--asof", to.revision, "A revision, tag or time");
   command.add_option("--each", to.each, "The collection that has a row for each item");
@@ -109,12 +113,11 @@ void add_selection_options(CLI::App& command, SelectionArguments& to) {
 
 void add_query_command(CLI::App& app, const ModelLoader& load_model) {
   auto [command, to] = add_command<Arguments>(
-      app, "query", "List what a condition or a search selects",
-      [load_model](Arguments& given) {
+      app, "query", "List what a condition or a search selects", [load_model](Arguments& given) {
         require(given.output.empty() || given.output.ends_with(".parquet"),
                 "--output writes a .parquet file");
         if (!given.condition.empty()) given.conditions.push_back(given.condition);
- const Query query = selection_of(given.project, given, load_model);
+        const Query query = selection_of(given.project, given, load_model);
         if (given.count)
           return given.json ? fmt::print("{{\"count\":{}}}\n", query.count())
                             : fmt::print("{}\n", query.count());

@@ -30,20 +30,27 @@ Table known_boxes(int clip) {
       if (box.x1 < 0 || box.x2 > kStreetSize.width) continue;
       frames.push_back(frame), tracks.push_back(vehicle.track);
       labels.emplace_back(vehicle.is_bus ? "bus" : "car");
-      for (std::size_t side = 0; const double at : {box.x1, box.y1, box.x2, box.y2}) sides[side++].push_back(at);
+      for (std::size_t side = 0; const double at : {box.x1, box.y1, box.x2, box.y2})
+        sides[side++].push_back(at);
     }
   }
   Rows rows(std::ssize(frames));
-  rows.set("frame", array_of(frames)).set("track_id", array_of(tracks)).set("label", strings_of(labels));
-  for (std::size_t side = 0; const char* name : {"x1", "y1", "x2", "y2"}) rows.set(name, array_of(sides[side++]));
+  rows.set("frame", array_of(frames))
+      .set("track_id", array_of(tracks))
+      .set("label", strings_of(labels));
+  for (std::size_t side = 0; const char* name : {"x1", "y1", "x2", "y2"})
+    rows.set(name, array_of(sides[side++]));
   return to_table({rows});
 }
 
 /// A picture's vector is the picture itself, at 4 by 8 pixels.
 Model thumbnail_model() {
-  return {.name = "thumbnails", .transform = {.steps = {Resize{{4, 8}}}}, .images = [](const Batch& batch) {
+  return {.name = "thumbnails",
+          .transform = {.steps = {Resize{{4, 8}}}},
+          .images = [](const Batch& batch) {
             std::vector<float> values(batch.data.bytes());
-            std::transform(batch.data.data<std::uint8_t>(), batch.data.data<std::uint8_t>() + values.size(), values.begin(),
+            std::transform(batch.data.data<std::uint8_t>(),
+                           batch.data.data<std::uint8_t>() + values.size(), values.begin(),
                            [](std::uint8_t level) { return static_cast<float>(level - 128); });
             return values;
           }};
@@ -51,16 +58,20 @@ Model thumbnail_model() {
 
 }  // namespace
 
-Query street_query(const std::filesystem::path& folder, const std::string& model_name, const ModelLoader& load_model) {
+Query street_query(const std::filesystem::path& folder, const std::string& model_name,
+                   const ModelLoader& load_model) {
   require(model_name.empty() || load_model, "--model needs the command of the Python package");
   Project project = Project::create(folder / "project", true);
   std::vector<std::string> paths;
-  for (int clip = 0; clip < kClips; ++clip) paths.push_back(folder / fmt::format("street-{}.mp4", clip));
+  for (int clip = 0; clip < kClips; ++clip)
+    paths.push_back(folder / fmt::format("street-{}.mp4", clip));
   if (project.latest().datasets().empty()) {
-    fmt::print("Generating {} clips with known tracks, and a project of them, in {}.\n", kClips, folder.string());
+    fmt::print("Generating {} clips with known tracks, and a project of them, in {}.\n", kClips,
+               folder.string());
     Transaction change = project.transaction("a generated street");
     for (int clip = 0; clip < kClips; ++clip) {
-      write_video(paths[clip], kFrames, kFps, [&](int frame) { return draw_street(clip, double{1} * frame / kFps); });
+      write_video(paths[clip], kFrames, kFps,
+                  [&](int frame) { return draw_street(clip, double{1} * frame / kFps); });
       change.add_media(kDataset, {paths[clip]});
       change.append(kDataset, "boxes", known_boxes(clip), {.media = paths[clip]});
     }
@@ -70,16 +81,23 @@ Query street_query(const std::filesystem::path& folder, const std::string& model
   const std::string revision = project.embed(kDataset, model).revision;
   require(model_name.empty() || model.texts, "this model takes no text");
   if (model_name.empty())
-    fmt::print("Without a model it searches by an example vector, that of the first picture. --model NAME searches by \"{}\".\n", kText);
-  const std::vector<float> vector = model_name.empty()
-                                        ? model.images(scan(paths.front()).transform(model.transform).to_tensor({}).epoch().next().value())
-                                        : model.texts({kText});
+    fmt::print(
+        "Without a model it searches by an example vector, that of the first picture. --model NAME "
+        "searches by \"{}\".\n",
+        kText);
+  const std::vector<float> vector =
+      model_name.empty()
+          ? model.images(
+                scan(paths.front()).transform(model.transform).to_tensor({}).epoch().next().value())
+          : model.texts({kText});
   return project.asof(revision)
       .visual()
       .search(vector, {.model = model.name, .text = model_name.empty() ? "" : kText})
       .where(column("tracks", "label") == "bus")
       .sample({.clip = 4, .fps = 8, .on_short = Short::kSkip})
-      .transform({.steps = {TrackCrop{.margin = 0.1, .ratio = 1}, Resize{{224, 224}}, Flip{.x = 0.5}}, .seed = 41902});
+      .transform(
+          {.steps = {TrackCrop{.margin = 0.1, .ratio = 1}, Resize{{224, 224}}, Flip{.x = 0.5}},
+           .seed = 41902});
 }
 
 }  // namespace frameloom::cli

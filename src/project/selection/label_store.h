@@ -33,8 +33,10 @@ class LabelStore {
 
   std::shared_ptr<const OfSource> of(std::int32_t media) const;
   /// The column that holds a row, and the row's place in it. It lives as long as this store.
-  std::pair<const arrow::Array&, std::int64_t> cell(std::int64_t position, const std::string& column) const;
-  catalog::Rows take(const catalog::Positions& positions, const catalog::ColumnNames& columns) const;
+  std::pair<const arrow::Array&, std::int64_t> cell(std::int64_t position,
+                                                    const std::string& column) const;
+  catalog::Rows take(const catalog::Positions& positions,
+                     const catalog::ColumnNames& columns) const;
 
  private:
   struct Group {

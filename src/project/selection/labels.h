@@ -5,8 +5,10 @@
 
 namespace frameloom::selection {
 
-/// `interpolates` settles AnnotationOptions::interpolate. Throws std::invalid_argument for wrong options.
-std::shared_ptr<const ItemLabels> labels_of(std::shared_ptr<const Context> context, std::shared_ptr<const Picks> picks,
+/// `interpolates` settles AnnotationOptions::interpolate. Throws std::invalid_argument for wrong
+/// options.
+std::shared_ptr<const ItemLabels> labels_of(std::shared_ptr<const Context> context,
+                                            std::shared_ptr<const Picks> picks,
                                             const AnnotationOptions& options, bool interpolates);
 
 }  // namespace frameloom::selection

@@ -115,10 +115,11 @@ Table Query::to_arrow(const Interrupt& interrupt) const {
   Positions ordinals;
   const auto counted = counts(interrupt);
   for (std::int64_t position = 0; position < counted->total(); ++position) {
-    const auto [item, ordinal] = counted->locate(counted->order.empty() ? position : counted->order[position]);
+    const auto [item, ordinal] =
+        counted->locate(counted->order.empty() ? position : counted->order[position]);
     owners.push_back(static_cast<std::int64_t>(item)), ordinals.push_back(ordinal);
   }
-Rows described =
+  Rows described =
       project != nullptr ? project->describe(sampling_) : Rows(std::ssize(media(interrupt)));
   if (project == nullptr) described.set("media", strings_of(media(interrupt)));
   Rows rows = described.take(owners);

@@ -148,20 +148,24 @@ std::shared_ptr<const Items> ProjectSelector::items(const Sampling& sampling) co
         const auto chosen = picks_for(sampling);
         const auto made = to_items(*context(), *chosen);
         made->project = {{"location", resolved_.location}, {"revision", resolved_.revision}};
-    made->query = plan_json(given_, resolved_.each);
-    made->labels = [own = context(), chosen](const AnnotationOptions& options, bool interpolates) {
-      return labels_of(own, chosen, options, interpolates);
-    };
-    std::vector<Array> fingerprints;
-    for (const Media& media : context()->media) fingerprints.push_back(media.column("fingerprint"));
-    made->describe = [own = context(), chosen, fingerprints](std::size_t item, const VideoIndex&, Json& json) {
-      const Pick& pick = chosen->all[item];
-      json["dataset"] = own->plan.datasets[pick.dataset].name;
-      json["media_id"] = pick.media;
-      json["fingerprint"] = text_at(*fingerprints[pick.dataset], own->media[pick.dataset].row(pick.media));
-    };
-    made->has_objects = collection_named(resolved_.each).has("track_id");
-    if (made->has_objects) {
+        made->query = plan_json(given_, resolved_.each);
+        made->labels = [own = context(), chosen](const AnnotationOptions& options,
+                                                 bool interpolates) {
+          return labels_of(own, chosen, options, interpolates);
+        };
+        std::vector<Array> fingerprints;
+        for (const Media& media : context()->media)
+          fingerprints.push_back(media.column("fingerprint"));
+        made->describe = [own = context(), chosen, fingerprints](std::size_t item,
+                                                                 const VideoIndex&, Json& json) {
+          const Pick& pick = chosen->all[item];
+          json["dataset"] = own->plan.datasets[pick.dataset].name;
+          json["media_id"] = pick.media;
+          json["fingerprint"] =
+              text_at(*fingerprints[pick.dataset], own->media[pick.dataset].row(pick.media));
+        };
+        made->has_objects = collection_named(resolved_.each).has("track_id");
+        if (made->has_objects) {
           const Array ids = columns_of_items(*context(), *chosen,
                                              {{"id", column(resolved_.each, "track_id")}})["id"];
           for (std::int64_t i = 0; i < ids->length(); ++i)
