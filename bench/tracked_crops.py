@@ -48,7 +48,7 @@ def labelled(folder: Path, requests: list[Request], boxes: np.ndarray) -> fl.Pro
 
 def our_batches(project: fl.Project, options: argparse.Namespace, **more: Any) -> fl.Loader:
     query = project.visual.each("tracks")
-    query = query.sample(clip=CLIP_FRAMES / CLIP_FPS, fps=CLIP_FPS, start=0, short="pad")
+    query = query.sample(clip=CLIP_FRAMES / CLIP_FPS, fps=CLIP_FPS, short="pad")
     query = query.transform(crop="track", resize=SIZE, normalize="imagenet")
     return query.to_tensor(options.batch, device=options.device, dtype="float16", **more)
 
@@ -126,7 +126,7 @@ def measure(workload: Workload, options: argparse.Namespace, folder: Path) -> No
     first = next(iter(our_batches(project, options)))
     theirs = Script(device, 1, "crops").chips(requests[0], boxes[0])
     if first.indices[0].tolist() != requests[0].frames:
-        raise RuntimeError("the loader served other frames than the script is asked for")
+        raise RuntimeError(f"served {first.indices[0]} in place of {requests[0].frames}")
     if (gap := (first.data[:OBJECTS] - theirs).float().abs().mean()) > 0.03:
         raise RuntimeError(f"the two results differ by {gap:.3f} on average")
     del first

@@ -22,6 +22,10 @@ frameloom_sources(cuda_sources cuda)
 target_sources(frameloom PRIVATE ${cuda_sources} src/cuda/sampling_kernel.cu)
 set_target_properties(frameloom PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY Static)
+if(FRAMELOOM_DEVELOPMENT)
+  # nvcc only warns when shared code calls a host function, and then drops the kernel's body.
+  target_compile_options(frameloom PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
 target_link_libraries(frameloom PRIVATE CUDA::cudart_static PkgConfig::FFNVCODEC ${CMAKE_DL_LIBS})
 
 # Only nvJPEG's header is needed here. Small toolkits lack it, and NVIDIA's wheel has it.

@@ -23,7 +23,8 @@ def to_pyarrow(table: "_core.Table") -> Any:
 
 def _column(values: Any) -> Any:
     if hasattr(values, "detach"):
-        values = values.detach().cpu().numpy()
+        widened = values.float() if "bfloat16" in str(values.dtype) else values
+        values = widened.detach().cpu().numpy()
     if isinstance(values, list) and values and isinstance(values[0], os.PathLike):
         return [os.fspath(value) for value in values]
     if not isinstance(values, np.ndarray) or values.ndim < 2:

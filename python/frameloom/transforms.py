@@ -49,8 +49,13 @@ def _framing(options: TransformOptions) -> list[Step]:
     return steps if resize is None else [*steps, step.Resize(resize)]
 
 
-def _by_name(kind: Callable[..., Step]) -> Callable[[Any], Step]:
-    return lambda value: kind(**value) if isinstance(value, Mapping) else kind(value)
+def _by_name(kind: type[Step]) -> Callable[[Any], Step]:
+    def make(value: Any) -> Step:
+        if not isinstance(value, Mapping):
+            raise TypeError(f"give a dict of the arguments of {kind.__name__}, not {value!r}")
+        return kind(**value)
+
+    return make
 
 
 _AUGMENTATIONS: dict[str, Callable[[Any], Step]] = {
@@ -69,7 +74,7 @@ def _augmentation(augment: Mapping[str, Any]) -> list[Step]:
         raise ValueError(f"augment takes {', '.join(known)}, not {sorted(unknown)}")
     flips = step.Flip(augment.get("flip_x", 0), augment.get("flip_y", 0))
     others = [make(augment[name]) for name, make in _AUGMENTATIONS.items() if name in augment]
-    return [flips, *others] if augment else []
+    return [flips, *others] if augment.keys() & {"flip_x", "flip_y"} else others
 
 
 def _shorthand_steps(options: TransformOptions) -> list[Step]:

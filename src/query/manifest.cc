@@ -154,7 +154,16 @@ auto with_manifest(std::string_view text, const Work& work) {
 }  // namespace
 
 Json sampling_json(const Sampling& s) {
+  constexpr std::array kStarts{"random", "center", "", "listed"};
+  constexpr std::array kShorts{"error", "skip", "pad", "loop"};
+  Json start;
+  if (s.start) {
+    const double* time = std::get_if<double>(&*s.start);
+    start = time != nullptr ? Json(*time) : Json(kStarts[s.start->index()]);
+  }
   return {{"clip", or_null(s.clip)},
+          {"start", start},
+          {"short", kShorts[static_cast<std::size_t>(s.on_short)]},
           {"fps", or_null(s.fps)},
           {"every", or_null(s.every)},
           {"frames", or_null(s.frames)},

@@ -30,7 +30,10 @@ Query Query::transform(Transform transform) const {
   if (transform.matrix != Matrix::kUnspecified) all.matrix = transform.matrix;
   if (transform.range != Range::kUnspecified) all.range = transform.range;
   all.keep_hdr |= transform.keep_hdr;
-  if (transform.fill != Transform().fill) all.fill = transform.fill;
+  if (const auto black = Transform().fill; transform.fill != black) {
+    require(all.fill == black || all.fill == transform.fill, "a transform has one fill");
+    all.fill = transform.fill;
+  }
   if (transform.min_visibility > 0) all.min_visibility = transform.min_visibility;
   all.validate();
   return query;
@@ -87,7 +90,12 @@ std::string Loader::signature() const {
   const LoaderOptions& options = state_->options;
   Random mixed({options.seed, options.shuffle ? 1U : 0U,
                 static_cast<std::uint64_t>(options.shuffle_window), state_->items->signature()});
-  return hash_text(std::to_string(mixed.next()) + dump(sampling_json(state_->recipe->sampling)));
+  const Sampling& sampling = state_->recipe->sampling;
+  const auto* starts =
+      sampling.start ? std::get_if<std::vector<double>>(&*sampling.start) : nullptr;
+  return hash_text(
+      dump(Json::array({mixed.next(), sampling_json(sampling), sampling.times, sampling.indices,
+                        starts != nullptr ? Json(*starts) : Json()})));
 }
 
 std::int64_t Loader::size() const {

@@ -31,7 +31,7 @@ struct ColorPipeline {
   /// The output where there is no picture.
   float fill[3] = {};
 
-  bool linear() const { return hdr == HdrCurve::kNone && !constant_luminance; }
+  FRAMELOOM_ANYWHERE bool linear() const { return hdr == HdrCurve::kNone && !constant_luminance; }
   bool operator==(const ColorPipeline&) const = default;
 };
 

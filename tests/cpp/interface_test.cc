@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cli/encode.h"
 #include "cli/street_scene.h"
 #include "frameloom/frameloom.h"
+#include "picture/encode.h"
 
 namespace frameloom {
 namespace {

@@ -10,9 +10,9 @@
 #include <fstream>
 
 #include "catalog/store/store.h"
-#include "cli/encode.h"
 #include "cli/street_scene.h"
 #include "frameloom/frameloom.h"
+#include "picture/encode.h"
 
 namespace frameloom {
 namespace {

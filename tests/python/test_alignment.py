@@ -12,7 +12,7 @@ from torchvision.io import decode_image
 from torchvision.transforms.v2 import functional
 
 import frameloom as fl
-from footage import ffmpeg, host, remux
+from footage import ffmpeg, host, remux, x264
 from labelled import rows
 
 HEIGHT, WIDTH, FRAMES = 96, 128, 12
@@ -151,7 +151,13 @@ def test_predictions_go_back_to_their_sources(shapes):
     )
     boxes, masks, points = batch.boxes, batch.masks, batch.keypoints
     table = batch.to_source(
-        boxes.sample, boxes.frame, xyxy=boxes.xyxy, xy=points.xy, masks=masks.data, shape=boxes.id
+        boxes.sample,
+        boxes.frame,
+        xyxy=boxes.xyxy,
+        xy=points.xy,
+        masks=masks.data,
+        shape=boxes.id,
+        score=torch.ones(len(boxes)).bfloat16(),
     )
     with shapes.commit() as change:
         change.append("d", "outputs", table, model="echo", replace=True)
@@ -309,6 +315,14 @@ def test_hue_turns_colours_and_keeps_their_luma(shared_media, device):
     turns = (after - before)[..., 0][before[..., 1:].min(2) > 0.3] % 1
     assert np.median(turns) == pytest.approx(0.1, abs=0.015)
     assert np.abs(np.asarray(plain.convert("L"), float) - turned.convert("L")).mean() < 0.5
+
+
+def test_ambiguous_steps_are_refused(encode):
+    scan = fl.scan([encode(x264())])
+    with pytest.raises(ValueError, match="one fill"):
+        scan.transform(fl.Pad(2, fill=9)).transform(fl.Pad(2, fill=200))
+    with pytest.raises(TypeError, match="arguments of ColorJitter"):
+        scan.transform(augment={"color_jitter": 0.3})
 
 
 def test_a_preview_shows_source_and_samples(shapes, tmp_path):

@@ -185,6 +185,24 @@ def test_a_loader_resumes_without_decoding_what_it_skips(street, order):
         query.to_numpy(4, seed=4, **order).load_state_dict(state)
 
 
+@pytest.mark.parametrize(
+    ("saved", "other"),
+    [
+        ({"indices": [1]}, {"indices": [5]}),
+        ({"times": [0.1]}, {"times": [0.5]}),
+        ({"clip": 0.4, "start": 0}, {"clip": 0.4, "start": 1}),
+        ({"clip": 0.4, "start": [0]}, {"clip": 0.4, "start": [1]}),
+        ({"clip": 0.4, "short": "pad"}, {"clip": 0.4, "short": "loop"}),
+    ],
+)
+def test_the_state_of_another_sampling_is_refused(encode, saved, other):
+    scan = fl.scan([encode(x264())])
+    state = scan.sample(**saved).to_numpy().state_dict()
+    scan.sample(**saved).to_numpy().load_state_dict(state)
+    with pytest.raises(ValueError, match="other samples"):
+        scan.sample(**other).to_numpy().load_state_dict(state)
+
+
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
