@@ -1,7 +1,6 @@
 """Chips a second from eight tracks a frame, against a script that also decodes each frame once."""
 
 import argparse
-import json
 import os
 import tempfile
 import time
@@ -131,10 +130,12 @@ def measure(workload: Workload, options: argparse.Namespace, folder: Path) -> No
         raise RuntimeError(f"the two results differ by {gap:.3f} on average")
     del first
 
-    def ours(described: bool, decoder: str = "auto") -> float:
+    def ours(decoder: str = "auto") -> float:
+        """From the query to the last batch, each with its boxes and manifest."""
+
         def batches() -> Iterator[Any]:
             for batch in our_batches(project, options, decoder=decoder):
-                yield (batch.boxes.xyxy, json.dumps(batch.manifest)) if described else None
+                yield batch.boxes.xyxy, batch.manifest
 
         return drain(batches(), device)
 
@@ -149,10 +150,9 @@ def measure(workload: Workload, options: argparse.Namespace, folder: Path) -> No
     scripts = [Script(device, cores, "crops")]
     if not on_cpu:
         scripts = [Script(device, n, method) for n in (7, 14) for method in ("crops", "grid")]
-    timers = {"frameloom": lambda: ours(False), "described": lambda: ours(True)}
-    timers["describing"] = describe
+    timers = {"frameloom": ours, "describing": describe}
     if not on_cpu:
-        timers["hybrid"] = lambda: ours(False, "hybrid")
+        timers["hybrid"] = lambda: ours("hybrid")
     for script in scripts:
         script.time(requests[: script.threads], boxes, streams)
         name = f"{script.method}/{script.threads}"
@@ -168,7 +168,7 @@ def main() -> None:
     parser.add_argument("footage", type=Path, help="a video from which the workloads are encoded")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--only", default="", help="run the workloads with this in their name")
-    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("--batch", type=int, default=128)
     parser.add_argument("--seconds", type=float, default=2, help="rough length of the decoding")
     parser.add_argument("--rounds", type=int, default=3, help="the median of these is reported")
     parser.add_argument("--cache", type=Path, default=Path("build/workloads"))

@@ -23,7 +23,7 @@ class Expression:
     def __init__(self, native: "_core.Expression") -> None:
         self.native = native
 
-    __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("=="), _operator("!=")
     __lt__, __le__, __gt__, __ge__ = (_operator(name) for name in ("<", "<=", ">", ">="))
     __and__, __rand__ = _operator("and"), _operator("and", flipped=True)
     __or__, __ror__ = _operator("or"), _operator("or", flipped=True)

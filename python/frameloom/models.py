@@ -55,7 +55,9 @@ class Model:
     images: Callable[[Any], Any] | None = None
     texts: Callable[[list[str]], Any] | None = None
     steps: Sequence[Step] = ()
-    transform: TransformOptions = dataclasses.field(default_factory=lambda: {"resize": (224, 224)})
+    transform: TransformOptions = dataclasses.field(
+        default_factory=lambda: TransformOptions(resize=(224, 224))
+    )
     device: Any = "cpu"
     dtype: Any = None
     array: str | None = None

@@ -47,7 +47,7 @@ def load(name: str, revision: str | None, device: str) -> Model:
         reads = joint or not sees
         parts: Any = transformers
         processor = sees and parts.AutoImageProcessor.from_pretrained(name, revision=revision)
-        tokenizer = reads and parts.AutoTokenizer.from_pretrained(name, revision=revision)
+        tokenizer: Any = reads and parts.AutoTokenizer.from_pretrained(name, revision=revision)
     except OSError as error:
         raise IoError(f"{name}: cannot load the model: {str(error).splitlines()[0]}") from None
     network = network.to(device).eval()

@@ -51,7 +51,7 @@ inline FrameNumber matching_frame(FrameRun extent, std::span<const Match> matche
 }
 
 /// Thread-safe once built.
-struct Items {
+struct Items {  // NOLINT(bugprone-exception-escape): moving a Json does not throw.
   std::shared_ptr<const Sources> sources;
   std::vector<Item> all;
   std::vector<Match> matches;

@@ -78,7 +78,14 @@ Sampling sampling_from(const Json& json) {
   Sampling sampling{.clip = unless_null<double>(json.at("clip")),
                     .fps = unless_null<double>(json.at("fps")),
                     .every = unless_null<double>(json.at("every")),
+                    .on_short = parse_short(json.at("short").get<std::string>()),
                     .frames = unless_null<int>(json.at("frames"))};
+  if (const Json& start = json.at("start"); start.is_number()) {
+    sampling.start = start.get<double>();
+  } else if (!start.is_null()) {
+    sampling.start =
+        start == "listed" ? std::vector<double>() : parse_start(start.get<std::string>());
+  }
   if (json.at("listed")) sampling.indices = {{0}};
   return sampling;
 }
@@ -114,9 +121,12 @@ std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions
     throw std::invalid_argument(fmt::format("it has format {}, and this Frameloom reads {}",
                                             dump(manifest["format"]), kManifestFormat));
   const bool scanned = manifest.at("project").is_null();
-  const Sampling sampling = sampling_from(manifest.at("sampling"));
+  Sampling sampling = sampling_from(manifest.at("sampling"));
   const auto items =
       scanned ? scanned_items(manifest, options) : project_items(manifest, sampling, options);
+  // Listed starts are not recorded, nor used: each sample has its frames.
+  if (auto* starts = sampling.start ? std::get_if<std::vector<double>>(&*sampling.start) : nullptr)
+    starts->resize(items->size());
   std::vector<FixedSample> samples;
   for (const Json& sample : manifest.at("samples")) {
     samples.push_back({scanned ? samples.size() : sample.at("item").get<std::size_t>(),

@@ -28,6 +28,8 @@ std::vector<std::int64_t> crossings(std::span<const double> xy, Size size) {
   struct Point {
     int x, y;
   };
+  // COCO rounds negative corners towards zero, and masks must equal its own.
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings)
   const auto rounded = [](double value) { return static_cast<int>(value + 0.5); };
   const auto corner = [&](std::size_t i) {
     return Point{rounded(kFineness * xy[i % xy.size()]),

@@ -18,17 +18,17 @@ class Interface : public testing::Test {
   static constexpr int kFrames = 30;
   static constexpr int kFps = 10;
 
-  static cli::Image painted(int frame) { return cli::draw_street(1, double{1} * frame / kFps); }
+  static Image painted(int frame) { return cli::draw_street(1, double{1} * frame / kFps); }
 
-  Interface() { cli::write_video(path, kFrames, kFps, painted); }
+  Interface() { write_video(path, kFrames, kFps, painted); }
   ~Interface() override { unlink(path.c_str()); }
 
   const std::string path = testing::TempDir() + "frameloom-" + std::to_string(getpid()) + ".mp4";
 };
 
-double mean_error(const std::uint8_t* pixels, const cli::Image& image) {
+double mean_error(const std::uint8_t* pixels, const Image& image) {
   double sum = 0;
-  for (const cli::Rgb& pixel : image.pixels) {
+  for (const Rgb& pixel : image.pixels) {
     for (const std::uint8_t channel : pixel) sum += std::abs(*pixels++ - channel);
   }
   return sum / 3 / static_cast<double>(image.pixels.size());

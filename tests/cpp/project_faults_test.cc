@@ -29,7 +29,7 @@ class ProjectFaults : public testing::TestWithParam<bool> {
   ProjectFaults() {
     fs::create_directories(folder);
     for (const char* name : {"a.mp4", "b.mp4"})
-      cli::write_video(folder / name, 4, 2, [](int frame) { return cli::draw_street(1, frame); });
+      write_video(folder / name, 4, 2, [](int frame) { return cli::draw_street(1, frame); });
     std::ofstream(folder / "gt.txt") << "1,1,5,5,9,9,1,3,1\n2,1,5,5,9,9,1,3,1\n4,2,5,5,9,9,1,1,1\n";
     Project project = Project::create(folder / "start");
     project.add_media("d", {folder / "a.mp4"});

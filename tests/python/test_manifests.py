@@ -198,7 +198,11 @@ def test_a_loader_resumes_without_decoding_what_it_skips(street, order):
 def test_the_state_of_another_sampling_is_refused(encode, saved, other):
     scan = fl.scan([encode(x264())])
     state = scan.sample(**saved).to_numpy().state_dict()
-    scan.sample(**saved).to_numpy().load_state_dict(state)
+    loader = scan.sample(**saved).to_numpy()
+    loader.load_state_dict(state)
+    (batch,) = loader
+    assert fl.replay(batch.manifest).manifest["sampling"] == batch.manifest["sampling"]
+    assert "sample 0" in str(batch.manifest)
     with pytest.raises(ValueError, match="other samples"):
         scan.sample(**other).to_numpy().load_state_dict(state)
 

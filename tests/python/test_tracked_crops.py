@@ -184,7 +184,7 @@ def test_random_choices_depend_on_the_sample_alone(project, device):
         "flip_x": 0.5,
         "rotate90": range(4),
         "affine": {"degrees": 9},
-        "color_jitter": 0.3,
+        "color_jitter": {"brightness": 0.3},
         "speed": (1, 2),
         "seed": 7,
     }

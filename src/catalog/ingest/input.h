@@ -54,7 +54,7 @@ struct Input {
 
 /// A user's table, with ordinary types and the collection's spelling of its columns. Without a
 /// collection, the columns decide. Rows with no values at all are left out.
-Input input_of(const Table& table, std::string collection, Origin origin,
+Input input_of(const Table& table, const std::string& collection, Origin origin,
                const Array& row_numbers = nullptr);
 
 /// The name that a collection has for a user's column, or else that one in lower case.

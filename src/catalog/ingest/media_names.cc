@@ -122,7 +122,7 @@ std::vector<std::int32_t> MediaNames::matches(std::string_view name) const {
   if (rows.size() == 1 && fallback_.empty() && !path.starts_with("../")) return rows;
   for (const std::string& folder : folders_) {
     const std::string joined =
-        is_url(folder) ? folder + "/" + path
+        is_url(folder) ? fmt::format("{}/{}", folder, path)
                        : (folder / std::filesystem::path(path)).lexically_normal().string();
     if (auto within = exactly(joined); !within.empty()) return within;
   }

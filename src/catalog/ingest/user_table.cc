@@ -129,7 +129,7 @@ std::string usual_name(std::string_view column) {
   return name;
 }
 
-Input input_of(const Table& table, std::string collection, Origin origin,
+Input input_of(const Table& table, const std::string& collection, Origin origin,
                const Array& row_numbers) {
   ColumnNames names = table->ColumnNames();
   const Collection& target =

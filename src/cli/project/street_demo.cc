@@ -62,9 +62,9 @@ Query street_query(const std::filesystem::path& folder, const std::string& model
                    const ModelLoader& load_model) {
   require(model_name.empty() || load_model, "--model needs the command of the Python package");
   Project project = Project::create(folder / "project", true);
-  std::vector<std::string> paths;
+  std::vector<std::string> paths(kClips);
   for (int clip = 0; clip < kClips; ++clip)
-    paths.push_back(folder / fmt::format("street-{}.mp4", clip));
+    paths[clip] = folder / fmt::format("street-{}.mp4", clip);
   if (project.latest().datasets().empty()) {
     fmt::print("Generating {} clips with known tracks, and a project of them, in {}.\n", kClips,
                folder.string());

@@ -146,7 +146,7 @@ std::shared_ptr<const Items> ProjectSelector::items(const Sampling& sampling) co
                                                   : 2],
       [&] {
         const auto chosen = picks_for(sampling);
-        const auto made = to_items(*context(), *chosen);
+        auto made = to_items(*context(), *chosen);
         made->project = {{"location", resolved_.location}, {"revision", resolved_.revision}};
         made->query = plan_json(given_, resolved_.each);
         made->labels = [own = context(), chosen](const AnnotationOptions& options,
