@@ -82,6 +82,8 @@ inline std::shared_ptr<nb::object> share(nb::object object) {
 
 /// The engine's Interrupt: runs Python's signal handlers, so that Ctrl-C raises.
 inline void check_signals() {
+  // A daemon thread can outlive the interpreter, and asking for the GIL then would crash.
+  if (Py_IsInitialized() == 0) return;
   const WithGil gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
