@@ -29,18 +29,33 @@ const std::vector<std::string> kOperations{"crop",        "center_crop",
 /// Calls `visit` with the name and value of each field that a step has.
 void for_each_field(auto& step, const auto& visit) {
 #define FRAMELOOM_FIELD(name) \
-  if constexpr (requires { step.name; }) visit(#name, step.name);
-  FRAMELOOM_FIELD(box)
-  FRAMELOOM_FIELD(size)
-  FRAMELOOM_FIELD(length) FRAMELOOM_FIELD(margin) FRAMELOOM_FIELD(smooth) FRAMELOOM_FIELD(degrees)
-      FRAMELOOM_FIELD(translate_x) FRAMELOOM_FIELD(translate_y) FRAMELOOM_FIELD(scale)
-          FRAMELOOM_FIELD(shear) FRAMELOOM_FIELD(ratio) FRAMELOOM_FIELD(follow)
-              FRAMELOOM_FIELD(left) FRAMELOOM_FIELD(top) FRAMELOOM_FIELD(right)
-                  FRAMELOOM_FIELD(bottom) FRAMELOOM_FIELD(x) FRAMELOOM_FIELD(y)
-                      FRAMELOOM_FIELD(turns) FRAMELOOM_FIELD(brightness) FRAMELOOM_FIELD(contrast)
-                          FRAMELOOM_FIELD(saturation) FRAMELOOM_FIELD(hue)
-                              FRAMELOOM_FIELD(probability) FRAMELOOM_FIELD(fps)
-                                  FRAMELOOM_FIELD(factor)
+  if constexpr (requires { step.name; }) visit(#name, step.name)
+  FRAMELOOM_FIELD(box);
+  FRAMELOOM_FIELD(size);
+  FRAMELOOM_FIELD(length);
+  FRAMELOOM_FIELD(margin);
+  FRAMELOOM_FIELD(smooth);
+  FRAMELOOM_FIELD(degrees);
+  FRAMELOOM_FIELD(translate_x);
+  FRAMELOOM_FIELD(translate_y);
+  FRAMELOOM_FIELD(scale);
+  FRAMELOOM_FIELD(shear);
+  FRAMELOOM_FIELD(ratio);
+  FRAMELOOM_FIELD(follow);
+  FRAMELOOM_FIELD(left);
+  FRAMELOOM_FIELD(top);
+  FRAMELOOM_FIELD(right);
+  FRAMELOOM_FIELD(bottom);
+  FRAMELOOM_FIELD(x);
+  FRAMELOOM_FIELD(y);
+  FRAMELOOM_FIELD(turns);
+  FRAMELOOM_FIELD(brightness);
+  FRAMELOOM_FIELD(contrast);
+  FRAMELOOM_FIELD(saturation);
+  FRAMELOOM_FIELD(hue);
+  FRAMELOOM_FIELD(probability);
+  FRAMELOOM_FIELD(fps);
+  FRAMELOOM_FIELD(factor);
 #undef FRAMELOOM_FIELD
 }
 
