@@ -95,3 +95,14 @@ def shared_media():
     if not (SHARED / "media").is_dir():
         pytest.skip("the real media are not beside the checkout")
     return SHARED / "media"
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return fl.Project.create(tmp_path / "empty")
+
+
+@pytest.fixture
+def coco(shared_media, empty):
+    empty.add_media("d", shared_media / "coco" / "val2017")
+    return lambda kind: shared_media / "coco" / "annotations" / f"{kind}_val2017.json"

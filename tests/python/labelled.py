@@ -1,10 +1,12 @@
 """Small projects with known labels."""
 
+import json
 import random
 import shutil
 
 import frameloom as fl
 
+XYXY = "x1", "y1", "x2", "y2"
 FRAMES, RATE, SIZE = 50, 25, (160, 192)
 LABELS = ["bus", "car", "person"]
 
@@ -72,3 +74,15 @@ class Street:
             for media, first, last, text in self.captions
         ]
         project.append("d", "captions", spans)
+
+
+def written(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+    return path
+
+
+def annotations_in(path):
+    return {
+        annotation["id"]: annotation for annotation in json.loads(path.read_text())["annotations"]
+    }

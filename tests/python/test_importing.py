@@ -1,7 +1,6 @@
 """Label files, against pycocotools and against what was written into them."""
 
 import json
-import random
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import frameloom as fl
-from labelled import SIZE, box, copies, name, rows
-
-XYXY = "x1", "y1", "x2", "y2"
+from labelled import XYXY, annotations_in, box, copies, name, rows, written
 
 
 def blank_images(folder, sizes):
@@ -21,29 +18,6 @@ def blank_images(folder, sizes):
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         Image.new("L", (width, height)).save(folder / file)
     return folder
-
-
-def written(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
-    return path
-
-
-def annotations_in(path):
-    return {
-        annotation["id"]: annotation for annotation in json.loads(path.read_text())["annotations"]
-    }
-
-
-@pytest.fixture
-def empty(tmp_path):
-    return fl.Project.create(tmp_path / "empty")
-
-
-@pytest.fixture
-def coco(shared_media, empty):
-    empty.add_media("d", shared_media / "coco" / "val2017")
-    return lambda kind: shared_media / "coco" / "annotations" / f"{kind}_val2017.json"
 
 
 def test_real_coco_agrees_with_pycocotools(coco, empty):
@@ -466,55 +440,6 @@ def test_npy_rows_are_sources_frames_or_times(project, tmp_path, dtype):
     assert imported("some.npy", 2, media="a.mp4", every="1s") == [(0, 0, 0), (0, 25, 25)]
     with pytest.raises(fl.DataError, match="3 rows, and the dataset 2 sources"):
         imported("odd.npy", 3)
-
-
-def test_exported_coco_is_the_same_to_pycocotools(coco, empty, tmp_path):
-    for kind in ("instances", "person_keypoints", "captions"):
-        empty.import_annotations("d", coco(kind), on_missing="skip")
-    ours, truth, people = (
-        COCO(*empty.export_annotations("d", tmp_path / "out.json")),
-        COCO(coco("instances")),
-        COCO(coco("person_keypoints")),
-    )
-    assert (len(ours.imgs), len(ours.anns), len(ours.cats)) == (15, 78, len(truth.cats))
-    for key, own in ours.anns.items():
-        assert np.array_equal(ours.annToMask(own), truth.annToMask(truth.anns[key]))
-        expected = people.anns.get(key, truth.anns[key])
-        assert own | {"segmentation": None} == expected | {"segmentation": None}
-    assert all(image == truth.imgs[key] for key, image in ours.imgs.items())
-    texts = COCO(*empty.export_annotations("d", tmp_path / "captions.json", collection="captions"))
-    assert texts.anns.items() <= annotations_in(coco("captions")).items()
-    assert len(texts.anns) == 75
-
-
-@pytest.mark.parametrize(
-    ("target", "format"), [("out.json", None), ("out", "mot"), ("out", "parquet")]
-)
-def test_tracks_survive_an_export_and_import(project, clips, tmp_path, target, format):
-    draw = random.Random(0)
-    given = [
-        box(media, frame, x1=draw.randrange(300) / 10, track_id=track, label=["bus", "tram"][track])
-        for media in ("a.mp4", "b.mp4")
-        for frame in (0, 17, 49)
-        for track in (0, 1)
-    ]
-    project.append("d", "boxes", given)
-    project.export_annotations("d", tmp_path / target, format)
-    project.add_media("again", clips)
-    project.import_annotations("again", tmp_path / target)
-    columns = "media", "frame", "track_id", "label"
-    assert rows(project, "boxes", *columns, dataset="again") == rows(project, "boxes", *columns)
-    np.testing.assert_allclose(
-        rows(project, "boxes", *XYXY, dataset="again"), rows(project, "boxes", *XYXY), atol=1e-9
-    )
-    assert set(rows(project, "boxes", "space", dataset="again")) == {"{}x{}".format(*SIZE)}
-
-
-def test_mot_results_are_exported_as_they_came(project, tmp_path):
-    text = "3,7,11.5,21,30,40.25,0.5,-1,-1,-1\n"
-    project.import_annotations("d", written(tmp_path / "a.txt", text), model="tracker")
-    project.export_annotations("d", tmp_path / "out.txt", collection="outputs")
-    assert (tmp_path / "out.txt").read_text() == text
 
 
 def test_a_csv_keeps_its_values(project, tmp_path):

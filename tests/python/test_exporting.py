@@ -1,0 +1,58 @@
+"""What is exported reads back the same."""
+
+import random
+
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+
+from labelled import SIZE, XYXY, annotations_in, box, rows, written
+
+
+def test_exported_coco_is_the_same_to_pycocotools(coco, empty, tmp_path):
+    for kind in ("instances", "person_keypoints", "captions"):
+        empty.import_annotations("d", coco(kind), on_missing="skip")
+    ours, truth, people = (
+        COCO(*empty.export_annotations("d", tmp_path / "out.json")),
+        COCO(coco("instances")),
+        COCO(coco("person_keypoints")),
+    )
+    assert (len(ours.imgs), len(ours.anns), len(ours.cats)) == (15, 78, len(truth.cats))
+    for key, own in ours.anns.items():
+        assert np.array_equal(ours.annToMask(own), truth.annToMask(truth.anns[key]))
+        expected = people.anns.get(key, truth.anns[key])
+        assert own | {"segmentation": None} == expected | {"segmentation": None}
+    assert all(image == truth.imgs[key] for key, image in ours.imgs.items())
+    texts = COCO(*empty.export_annotations("d", tmp_path / "captions.json", collection="captions"))
+    assert texts.anns.items() <= annotations_in(coco("captions")).items()
+    assert len(texts.anns) == 75
+
+
+@pytest.mark.parametrize(
+    ("target", "format"), [("out.json", None), ("out", "mot"), ("out", "parquet")]
+)
+def test_tracks_survive_an_export_and_import(project, clips, tmp_path, target, format):
+    draw = random.Random(0)
+    given = [
+        box(media, frame, x1=draw.randrange(300) / 10, track_id=track, label=["bus", "tram"][track])
+        for media in ("a.mp4", "b.mp4")
+        for frame in (0, 17, 49)
+        for track in (0, 1)
+    ]
+    project.append("d", "boxes", given)
+    project.export_annotations("d", tmp_path / target, format)
+    project.add_media("again", clips)
+    project.import_annotations("again", tmp_path / target)
+    columns = "media", "frame", "track_id", "label"
+    assert rows(project, "boxes", *columns, dataset="again") == rows(project, "boxes", *columns)
+    np.testing.assert_allclose(
+        rows(project, "boxes", *XYXY, dataset="again"), rows(project, "boxes", *XYXY), atol=1e-9
+    )
+    assert set(rows(project, "boxes", "space", dataset="again")) == {"{}x{}".format(*SIZE)}
+
+
+def test_mot_results_are_exported_as_they_came(project, tmp_path):
+    text = "3,7,11.5,21,30,40.25,0.5,-1,-1,-1\n"
+    project.import_annotations("d", written(tmp_path / "a.txt", text), model="tracker")
+    project.export_annotations("d", tmp_path / "out.txt", collection="outputs")
+    assert (tmp_path / "out.txt").read_text() == text
