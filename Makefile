@@ -3,7 +3,7 @@ PYTHON := .venv/bin/python
 PIP := $(PYTHON) -m pip install --quiet
 # Development builds compile for one GPU architecture; its PTX also runs on all later ones.
 CUDA_ARCHITECTURE ?= 80
-CXX_FILES = $(shell find include src tests bench -name '*.h' -o -name '*.cc' -o -name '*.cu')
+CXX_FILES = $(shell find include src tests bench -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: build demo test lint format bench clean
 

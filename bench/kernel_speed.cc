@@ -35,15 +35,14 @@ double microseconds(const Case& job) {
     next += std::ptrdiff_t{size.width} * size.height;
   }
   const Mapping mapping = fold(job.transform, job.source, {}, {}, job.name);
-  const auto pass = std::make_shared<const SamplingPass>(
-      mapping, surface.format, make_color_pipeline(surface, job.transform, job.dtype, job.name),
-      job.dtype, job.layout);
+  const std::array targets{
+      Sampler::Target{mapping, make_color_pipeline(surface, job.transform, job.dtype, job.name)}};
   Bytes frame(size_of(job.dtype) * 3 * mapping.canvas.height * mapping.canvas.width);
   const auto sampler = make_cpu_sampler();
   std::vector<double> times(101);
   for (double& time : times) {
     const auto start = std::chrono::steady_clock::now();
-    sampler->sample(surface, std::array{Sampler::Target{pass, frame.data()}});
+    sampler->sample(surface, targets, {frame.data(), job.dtype, job.layout});
     time =
         std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
   }

@@ -19,7 +19,9 @@ find_package(CUDAToolkit REQUIRED)
 pkg_check_modules(FFNVCODEC REQUIRED IMPORTED_TARGET ffnvcodec>=11)
 
 frameloom_sources(cuda_sources cuda)
-target_sources(frameloom PRIVATE ${cuda_sources} src/cuda/sampling_kernel.cu)
+file(GLOB cuda_kernels CONFIGURE_DEPENDS src/cuda/*.cu)
+target_sources(frameloom PRIVATE ${cuda_sources} ${cuda_kernels})
+target_compile_options(frameloom PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
 set_target_properties(frameloom PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY Static)
 if(FRAMELOOM_DEVELOPMENT)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frameloom/error.h"
+#include "frameloom/first_layer.h"
 #include "frameloom/mask.h"
 #include "frameloom/progress.h"
 #include "frameloom/project.h"

@@ -8,14 +8,20 @@
 #include <vector>
 
 #include "frameloom/annotations.h"
+#include "frameloom/convolution.h"
 #include "frameloom/explanation.h"
 #include "frameloom/output.h"
+#include "frameloom/planes.h"
 #include "frameloom/table.h"
 
 namespace frameloom {
 
 enum class OnError : std::uint8_t { kRaise, kSkip };
 OnError parse_on_error(std::string_view name);
+
+/// kYuv keeps the decoder's planes, and leaves the transform to whoever reads them.
+enum class BatchFormat : std::uint8_t { kRgb, kYuv };
+BatchFormat parse_batch_format(std::string_view name);
 
 struct LoaderOptions {
   int batch = 1;
@@ -29,13 +35,20 @@ struct LoaderOptions {
   /// If positive, it shuffles groups of up to this many neighbouring samples, which share decoding.
   int shuffle_window = 0;
   AnnotationOptions annotations;
+  BatchFormat format = BatchFormat::kRgb;
+  /// Makes the batches its activations, in the output's dtype and layout.
+  std::shared_ptr<const FixedLayer> first_layer;
 };
 
 struct BatchDetails;
 
 struct Batch {
-  /// [B, T, 3, H, W], or [B, 3, H, W] when samples are single frames.
+  /// [B, T, 3, H, W], or [B, 3, H, W] when samples are single frames. With a first layer it
+  /// is as FirstLayer::output says, and with BatchFormat::kYuv the bytes that `planes` describes.
   Tensor data;
+  /// [B, T], or [B] for single frames.
+  std::vector<std::int64_t> shape;
+  std::shared_ptr<const KeptFrames> planes;
   /// The source of each sample.
   std::vector<std::string> media;
   /// The position of each sample's item in the selection.

@@ -120,6 +120,8 @@ struct ReplayOptions {
   std::string project;
   /// By name: the sources of a scan that have moved, came as bytes, or need a signed URL.
   std::map<std::string, ScanEntry> sources;
+  /// The LoaderOptions::first_layer of a batch that had one.
+  std::shared_ptr<const FixedLayer> first_layer;
 };
 
 /// The batch that gave this Batch::manifest(). Throws IoError, naming the source, if one has

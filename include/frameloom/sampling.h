@@ -21,6 +21,7 @@ Start parse_start(std::string_view text);
 /// What happens when a clip would run past the end of its item.
 enum class Short : std::uint8_t { kError, kSkip, kPad, kLoop };
 Short parse_short(std::string_view name);
+std::string_view to_string(Short rule);
 
 /// Which frames of each item make a sample. With nothing set, every frame is a sample.
 struct Sampling {

@@ -124,6 +124,7 @@ struct Normalize {
 
   /// "imagenet" or "clip".
   static Normalize named(std::string_view name);
+  bool operator==(const Normalize&) const = default;
 };
 
 /// Everything between a decoded picture and its values. The steps fold into one sampling pass.
@@ -153,6 +154,8 @@ struct Transform {
     return nullptr;
   }
 
+  /// These steps and then those of `next`, with the settings of both.
+  Transform then(const Transform& next) const;
   /// Throws std::invalid_argument for a step that fits no picture.
   void validate() const;
 };

@@ -10,6 +10,7 @@
 #include "frameloom/color.h"
 #include "frameloom/geometry.h"
 #include "frameloom/output.h"
+#include "frameloom/planes.h"
 #include "frameloom/source.h"
 #include "frameloom/transform.h"
 
@@ -58,6 +59,7 @@ struct Planes : Frames {
   int bit_depth = 8;
   Color color;
   Orientation orientation;
+  PictureFormat format;
 };
 
 struct OpenOptions {

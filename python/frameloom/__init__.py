@@ -1,10 +1,13 @@
 """Compressed video and images to model-ready tensors."""
 
+import importlib
+from typing import Any
+
 import frameloom._arrow_first  # noqa: F401
 import frameloom._core as _core
 from frameloom.annotations import Annotations
 from frameloom.arrays import DLPackTensor
-from frameloom.batch import Batch, Skipped, replay
+from frameloom.batch import Batch, PlaneBatch, Skipped, replay
 from frameloom.editing import Revision
 from frameloom.errors import DataError, DeviceError, Error, IoError, MediaError, ShapeError
 from frameloom.expressions import (
@@ -55,6 +58,14 @@ from frameloom.video import Frames, Planes, Video
 
 __version__: str = _core.version()
 
+
+def __getattr__(name: str) -> Any:
+    """`frameloom.torch` needs no import of its own, and torch is loaded only then."""
+    if name == "torch":
+        return importlib.import_module("frameloom.torch")
+    raise AttributeError(f"module 'frameloom' has no attribute {name!r}")
+
+
 __all__ = [
     "Affine",
     "Annotations",
@@ -81,6 +92,7 @@ __all__ = [
     "Model",
     "Normalize",
     "Pad",
+    "PlaneBatch",
     "Planes",
     "Preview",
     "Project",

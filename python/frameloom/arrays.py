@@ -1,5 +1,6 @@
 """Hands the engine's tensors to NumPy, torch and DLPack. torch is imported only when asked for."""
 
+import copy
 import importlib
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +30,15 @@ class DLPackTensor:
         if stream != -1:
             self._tensor.used_on(stream or _LEGACY_DEFAULT_STREAM)
         return self._exported.__dlpack__(**options)
+
+    def plane(
+        self, offset: int, shape: tuple[int, ...], strides: list[int], sample_bytes: int
+    ) -> "DLPackTensor":
+        """A view of these bytes, which keeps them alive. `strides` are in samples."""
+        view = copy.copy(self)
+        view._exported = self._tensor.dlpack_plane(offset, shape, strides, sample_bytes == 2)
+        view.shape, view.dtype = shape, f"uint{8 * sample_bytes}"
+        return view
 
     def __dlpack_device__(self) -> tuple[int, int]:
         device: tuple[int, int] = self._exported.__dlpack_device__()
@@ -99,6 +109,7 @@ class Delivery:
             if asked == "cuda" and self._torch.cuda.is_initialized():
                 device = f"cuda:{self._torch.cuda.current_device()}"
             self._allocator = _TorchAllocator(self._torch, device)
+        self.device: str = device
         self.output = _core.Output(
             device,
             dtype,

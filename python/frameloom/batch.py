@@ -14,10 +14,15 @@ import frameloom._core as _core
 from frameloom.annotations import KINDS, Annotations
 from frameloom.arguments import Location
 from frameloom.arrays import Delivery
+from frameloom.in_loader import InLoader
 from frameloom.manifest import Manifest
+from frameloom.planes import KeptPlanes
 from frameloom.record import Record
 from frameloom.sources import Source, entry_for, native
 from frameloom.tables import Columns, to_native, to_pyarrow
+
+_LOCAL = ("_native", "_beside", "_prepared")
+"""What a pickle leaves out."""
 
 
 class Skipped(NamedTuple):
@@ -44,7 +49,7 @@ class Batch:
 
     def __init__(self, batch: "_core.Batch", delivery: Delivery) -> None:
         self.data: Any = delivery.wrap(batch.data)
-        samples = batch.data.shape[:-3]
+        samples = batch.shape
         self.media: list[str] = batch.media()
         self.indices: NDArray[np.int64] = batch.indices().reshape(samples)
         self.times: NDArray[np.float64] = batch.times().reshape(samples)
@@ -130,13 +135,42 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         for name in (*KINDS, "manifest") if "_native" in self.__dict__ else ():
             getattr(self, name)
-        return {name: v for name, v in self.__dict__.items() if name not in ("_native", "_beside")}
+        return {name: v for name, v in self.__dict__.items() if name not in _LOCAL}
 
     def __len__(self) -> int:
         return len(self.media)
 
     def __repr__(self) -> str:
         return f"Batch({list(self.data.shape)}, {self.data.dtype})"
+
+
+class PlaneBatch(Batch, KeptPlanes):
+    """A batch of `format="yuv"`: `data` is bytes, and the query's transform is not yet applied.
+
+    `y`, `uv` and the other fields of planes cover the whole batch where its samples agree, and
+    `planes` has them for each sample. Annotations are where the transform puts them.
+    """
+
+    def __init__(self, batch: "_core.Batch", delivery: Delivery, kept: "_core.KeptFrames") -> None:
+        Batch.__init__(self, batch, delivery)
+        frames = np.arange(self.indices.size).reshape(self.indices.shape)
+        KeptPlanes.__init__(self, self.data, kept, frames)
+
+    @property
+    def planes(self) -> list[KeptPlanes]:
+        return [self._sample(position) for position in range(len(self))]
+
+    def __repr__(self) -> str:
+        return f"PlaneBatch({list(self.indices.shape)}, {self.data.shape[0]} bytes)"
+
+
+def wrap_batch(native: "_core.Batch", delivery: Delivery, layer: InLoader | None) -> Batch:
+    if (kept := native.planes()) is not None:
+        return PlaneBatch(native, delivery, kept)
+    batch = Batch(native, delivery)
+    if layer is not None:
+        batch.data = layer.finish(batch.data)
+    return batch
 
 
 def replay(
@@ -146,12 +180,13 @@ def replay(
     array: str | None = None,
     project: Location | None = None,
     sources: Mapping[str, Source] | None = None,
+    stem: Any = None,
 ) -> Batch:
     """Makes a batch again from its manifest, or from a JSON file of that.
 
     The pixels are the same bit for bit on the same kind of device. `project` is where the project
     has moved to. `sources` gives, by name, those of a scan that have moved, came as bytes or need a
-    signed URL. A source that has changed is an IoError.
+    signed URL. A source that has changed is an IoError. `stem` is that of a loader that had one.
     """
     if not isinstance(manifest, Mapping):
         is_json = isinstance(manifest, str) and manifest.lstrip().startswith("{")
@@ -169,5 +204,12 @@ def replay(
         None,
     )
     entries = {name: native(entry_for(source)) for name, source in (sources or {}).items()}
-    made = _core.replay(json.dumps(manifest), delivery.output, os.fsencode(project or ""), entries)
-    return Batch(made, delivery)
+    layer = None if stem is None else InLoader(stem, delivery, output.get("layout"))
+    made = _core.replay(
+        json.dumps(manifest),
+        delivery.output,
+        os.fsencode(project or ""),
+        entries,
+        layer and layer.native,
+    )
+    return wrap_batch(made, delivery, layer)

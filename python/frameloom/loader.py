@@ -9,7 +9,8 @@ from typing import Any
 import frameloom._core as _core
 from frameloom.arguments import seed_bits
 from frameloom.arrays import Delivery
-from frameloom.batch import Batch, Skipped
+from frameloom.batch import Batch, Skipped, wrap_batch
+from frameloom.in_loader import InLoader
 from frameloom.pictures import Explanation
 from frameloom.record import Record
 
@@ -33,8 +34,13 @@ class Loader:
     """
 
     def __init__(
-        self, loader: "_core.Loader", delivery: Delivery, remake: Callable[[], "Loader"]
+        self,
+        loader: "_core.Loader",
+        delivery: Delivery,
+        remake: Callable[[], "Loader"],
+        layer: InLoader | None,
     ) -> None:
+        self._layer = layer
         self._remake = remake
         self._loader = loader
         self._delivery = delivery
@@ -111,7 +117,7 @@ class Loader:
         self._stats = epoch.stats()
         if native is None:
             return None
-        batch = Batch(native, self._delivery)
+        batch = wrap_batch(native, self._delivery, self._layer)
         skipped += batch.skipped
         progress[1] = native.position
         return batch

@@ -23,6 +23,7 @@ from frameloom.arguments import (
 )
 from frameloom.arrays import Delivery
 from frameloom.expressions import Expression, col
+from frameloom.in_loader import InLoader, defaults_of
 from frameloom.loader import Loader
 from frameloom.models import Model, as_model, to_floats
 from frameloom.pictures import Explanation, Preview
@@ -47,6 +48,8 @@ class LoaderOptions(TypedDict, total=False):
     shuffle_window: int | None
     annotations: Any
     interpolate: bool | None
+    format: str
+    stem: Any
 
 
 _LOADER_KEYWORDS = LoaderOptions.__optional_keys__
@@ -310,7 +313,8 @@ class Query:
         "software" uses them alone. `shuffle_window` shuffles groups of so many neighbouring
         samples, which share their decoding. `annotations` narrows those of each batch to some
         collections, to a condition, or to the item's "own". `interpolate` gives tracks boxes
-        between their labelled ones.
+        between their labelled ones. `format="yuv"` gives a `PlaneBatch`, and a `stem` from
+        `frameloom.torch.fuse`, whose weights stay fixed, makes `data` its activations.
         """
         return self._loader("torch", batch, **options)
 
@@ -329,7 +333,7 @@ class Query:
         *,
         device: Any = "cpu",
         dtype: Any = None,
-        layout: str = "channels_first",
+        layout: str | None = None,
         shuffle: bool = False,
         seed: int = 0,
         threads: int | None = None,
@@ -339,9 +343,14 @@ class Query:
         shuffle_window: int | None = None,
         annotations: Any = None,
         interpolate: bool | None = None,
+        format: str = "rgb",
+        stem: Any = None,
     ) -> Loader:
         options = {name: value for name, value in locals().items() if name in _LOADER_KEYWORDS}
-        delivery = Delivery(array, device, dtype, layout, decoder, threads)
+        if stem is not None:
+            dtype, layout = defaults_of(stem, dtype, layout)
+        delivery = Delivery(array, device, dtype, layout or "channels_first", decoder, threads)
+        layer = None if stem is None else InLoader(stem, delivery, layout)
         loader = self._query.to_tensor(
             whole(batch, "batch"),
             delivery.output,
@@ -351,8 +360,11 @@ class Query:
             text(on_error, "on_error"),
             whole(shuffle_window or 0, "shuffle_window"),
             annotation_options(annotations, interpolate),
+            text(format, "format"),
+            layer and layer.native,
         )
-        return Loader(loader, delivery, functools.partial(self._loader, array, batch, **options))
+        remake = functools.partial(self._loader, array, batch, **options)
+        return Loader(loader, delivery, remake, layer)
 
 
 def scan(

@@ -55,6 +55,11 @@ class Planes(Frames):
         self.y = self.data[:, :u_start].reshape(len(self), *luma)
         self.u = self.data[:, u_start:v_start].reshape(len(self), *chroma)
         self.v = self.data[:, v_start:].reshape(len(self), *chroma)
+        self._description = planes.description()
+
+    def kept_on(self, device: str) -> "_core.KeptFrames":
+        """Room for these frames as a batch of planes."""
+        return self._description.on(device)
 
 
 class Video:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -45,5 +46,13 @@ std::shared_ptr<Buffer> allocate(int device, std::size_t bytes);
 std::shared_ptr<Buffer> allocate_pinned(std::size_t bytes);
 /// Queues a copy between any two kinds of memory.
 void copy(void* to, const void* from, std::size_t bytes, Stream stream);
+/// How long the stream takes for the work that `queue` puts on it. Waits for it.
+double milliseconds(Stream stream, const std::function<void()>& queue);
+/// Sleeps until the work that is on the stream is done.
+inline void finish(Stream stream) {
+  const auto done = make_event();
+  done->record(stream);
+  done->wait();
+}
 
 }  // namespace frameloom::gpu

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -79,9 +80,12 @@ class Driver {
 int device_count() { return Driver::get().count(); }
 
 std::string device_name(int device) {
+  // Asking takes milliseconds, and plans are looked up by the name.
+  static thread_local std::map<int, std::string> names;
+  if (const auto known = names.find(device); known != names.end()) return known->second;
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe a GPU");
-  return properties.name;
+  return names[device] = properties.name;
 }
 
 int current_device() {

@@ -2,9 +2,11 @@
 #include <bit>
 #include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "cuda/sampling_kernel.h"
+#include "cuda/tiling.h"
+#include "kernels/plane_layouts.h"
 #include "kernels/sampler.h"
 
 namespace frameloom {
@@ -39,20 +41,65 @@ class Upload {
   std::shared_ptr<Buffer> on_gpu_;
 };
 
+/// GPU memory that only grows. Its content is lost when it does.
+class Scratch {
+ public:
+  explicit Scratch(int device) : device_(device) {}
+
+  std::uint8_t* take(std::size_t bytes) {
+    if (bytes > capacity_) {
+      memory_ = gpu::allocate(device_, std::bit_ceil(bytes));
+      capacity_ = std::bit_ceil(bytes);
+    }
+    return static_cast<std::uint8_t*>(memory_->data());
+  }
+
+ private:
+  int device_;
+  std::size_t capacity_ = 0;
+  std::shared_ptr<Buffer> memory_;
+};
+
+/// Whether the kernels can read it where it is.
+bool is_laid_out(const Surface& surface) {
+  const auto& [luma, u, v] = surface.planes;
+  const auto aligned = [](const Plane& plane, int step) {
+    return plane.step == step &&
+           (reinterpret_cast<std::intptr_t>(plane.data) | plane.stride) % 16 == 0;
+  };
+  return aligned(luma, 1) && (surface.format.grey ||
+                              (aligned(u, 2) && v.data == u.data + surface.format.sample_bytes()));
+}
+
 class GpuSampler final : public Sampler {
  public:
-  explicit GpuSampler(int device) : tables_(device), pixels_(device) {}
+  explicit GpuSampler(int device)
+      : passes_(device), pixels_(device), planes_(device), workspace_(device) {}
 
-  void sample(const Surface& surface, std::span<const Target> targets) override {
-    if (!std::ranges::equal(targets, uploaded_, {}, &Target::pass)) upload(targets);
-    const Surface resident = on_gpu(surface);
-    for (std::size_t i = 0; i < targets.size(); ++i)
-      gpu::launch_sampling(device_passes_[i], resident, targets[i].frame, stream());
+  void sample(const Surface& surface, std::span<const Target> targets, const KernelOutput& result,
+              const ResidentLayer* layer) override {
+    const auto [buffer, layouts] = laid_out(on_gpu(surface));
+    KernelInput input{buffer, nullptr, std::ssize(targets), 1, targets[0].mapping.canvas, true};
+    std::uint8_t* staged = passes_.stage(targets.size() * sizeof(FramePass));
+    for (const auto& [mapping, color, slot] : targets) {
+      const FramePass pass(surface.format, layouts, mapping, color, slot);
+      input.unscaled &= pass.unscaled;
+      std::memcpy(std::exchange(staged, staged + sizeof pass), &pass, sizeof pass);
+    }
+    passes_.send(stream());
+    input.passes = reinterpret_cast<const FramePass*>(passes_.on_gpu());
+    if (layer == nullptr) {
+      gpu::sample(input, result, {}, stream());
+    } else {
+      void* workspace =
+          workspace_.take(gpu::convolution_workspace(layer->convolution, result.dtype));
+      gpu::convolve(layer->convolution, layer->weights, input, result, workspace, stream());
+    }
     finish();
   }
 
-  void copy_planes(const Surface& surface, void* frame) override {
-    gpu::launch_plane_copy(on_gpu(surface), frame, stream());
+  void copy_planes(const Surface& surface, const PlaneLayouts& layouts, void* buffer) override {
+    gpu::launch_plane_copy(on_gpu(surface), layouts, buffer, stream());
     finish();
   }
 
@@ -76,65 +123,34 @@ class GpuSampler final : public Sampler {
       for (Plane& plane : surface.planes) plane.data = pixels_.on_gpu() + (plane.data - first);
       return surface;
     }
-    pack_planes(surface, pixels_.stage(format.bytes()));
+    const PlaneLayouts layouts = PlaneSpace(format, false).layouts(0);
+    pack_planes(surface, layouts, pixels_.stage(format.bytes()));
     pixels_.send(stream());
-    const std::uint8_t* next = pixels_.on_gpu();
-    for (int i = 0; i < format.plane_count(); ++i) {
-      const Size size = format.plane_size(i);
-      surface.planes[i] = {next, std::ptrdiff_t{size.width} * format.sample_bytes()};
-      next += surface.planes[i].stride * size.height;
-    }
-    return surface;
+    return surface_in(pixels_.on_gpu(), format, layouts);
   }
 
-  void upload(std::span<const Target> targets) {
-    uploaded_.clear();
-    device_passes_.clear();
-    std::size_t bytes = sizeof(float);
-    for (const Target& target : targets) {
-      for (const auto* axis : {&target.pass->x, &target.pass->y}) {
-        for (const Taps& taps : *axis)
-          bytes += std::span(taps.starts).size_bytes() + std::span(taps.weights).size_bytes();
+  std::pair<const std::uint8_t*, PlaneLayouts> laid_out(Surface surface) {
+    if (is_laid_out(surface)) {
+      PlaneLayouts layouts;
+      for (int i = 0; i < surface.format.plane_count(); ++i) {
+        const Plane& plane = surface.planes[i];
+        layouts[i] = {plane.data - surface.planes[0].data, plane.stride, plane.step};
       }
+      return {surface.planes[0].data, layouts};
     }
-    std::uint8_t* staged = tables_.stage(bytes);
-    std::size_t used = 0;
-    const auto place = [&]<class T>(const std::vector<T>& table) {
-      const auto* address = reinterpret_cast<const T*>(tables_.on_gpu() + used);
-      std::ranges::copy(table, reinterpret_cast<T*>(staged + used));
-      used += table.size() * sizeof(T);
-      return address;
-    };
-    const auto place_taps = [&](const Taps& taps) {
-      return gpu::DeviceTaps{place(taps.starts), place(taps.weights), taps.count, taps.width};
-    };
-    for (const Target& target : targets) {
-      const SamplingPass& pass = *target.pass;
-      const Mapping& mapping = pass.mapping;
-      device_passes_.push_back({{place_taps(pass.x[0]), place_taps(pass.x[1])},
-                                {place_taps(pass.y[0]), place_taps(pass.y[1])},
-                                pass.warp,
-                                mapping.warp.has_value(),
-                                mapping.transpose,
-                                pass.color,
-                                pass.dtype,
-                                mapping.canvas,
-                                mapping.content,
-                                mapping.left,
-                                mapping.top,
-                                pass.pixel_stride(),
-                                pass.channel_stride()});
-    }
-    tables_.send(stream());
-    for (const Target& target : targets) uploaded_.push_back(target.pass);
+    const PlaneSpace space(surface.format, true);
+    std::uint8_t* buffer = planes_.take(space.luma_bytes() + space.chroma_bytes());
+    surface.padding_bits = 0;  // The colour pipeline expects them where they are.
+    gpu::launch_plane_copy(surface, space.layouts(0), buffer, stream());
+    return {buffer, space.layouts(0)};
   }
 
   std::shared_ptr<void> stream_ = gpu::make_stream();
   std::unique_ptr<gpu::Event> written_ = gpu::make_event();
-  Upload tables_;
+  Upload passes_;
   Upload pixels_;
-  std::vector<std::shared_ptr<const SamplingPass>> uploaded_;
-  std::vector<gpu::DevicePass> device_passes_;
+  Scratch planes_;
+  Scratch workspace_;
 };
 
 }  // namespace

@@ -140,4 +140,21 @@ void copy(void* to, const void* from, std::size_t bytes, Stream stream) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, native(stream)), "copy memory");
 }
 
+double milliseconds(Stream stream, const std::function<void()>& queue) {
+  const auto mark = [&] {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreate(&event), "create an event");
+    std::shared_ptr<CUevent_st> owned(event, cudaEventDestroy);
+    check(cudaEventRecord(event, native(stream)), "record an event");
+    return owned;
+  };
+  const auto start = mark();
+  queue();
+  const auto end = mark();
+  float elapsed = 0;
+  check(cudaEventSynchronize(end.get()), "finish its work");
+  check(cudaEventElapsedTime(&elapsed, start.get(), end.get()), "time its work");
+  return elapsed;
+}
+
 }  // namespace frameloom::gpu

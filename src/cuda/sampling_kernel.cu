@@ -1,177 +1,156 @@
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
+// From planes to pixels, whole or patch by patch; and copies of planes.
+#include <numeric>
 
-#include "cuda/check.h"
-#include "cuda/sampling_kernel.h"
+#include "base/environment.h"  // TUNE
+#include "cuda/fill_tile.cuh"
 
 namespace frameloom::gpu {
 namespace {
 
-constexpr int kThreads = 128;
-/// The source columns that a block holds at a time.
-constexpr int kTile = 2048;
+/// Where a tile's rows go. A whole frame counts as one patch.
+struct Scatter {
+  TileShape tile;
+  std::uint8_t* data;
+  /// The patches of a sample.
+  int slabs, rows, columns;
+  /// Frames in a patch.
+  int depth;
+  Divider patch_height;
+  /// Bytes: of one copy, of a patch, and of the zeros that end it.
+  int unit;
+  std::int64_t pitch;
+  int zeros;
+  /// Units in a row of a patch, and of the tile.
+  Divider run;
+  Divider line;
+};
 
-struct Planes {
-  Plane plane[3];
-  int count;
+template <class Unit>
+__device__ void write_tile(const Scatter& to, const Tile& tile, std::int64_t slab, int time) {
+  const int planes = tile.order == TileOrder::kPlanar ? 3 : 1;
+  const int height = to.patch_height.divisor, run = to.run.divisor;
+  const int first = tile.left * tile.pixel_pitch() * tile.element_bytes() / sizeof(Unit);
+  std::uint8_t* patches = to.data + slab * to.rows * to.columns * to.pitch;
+#pragma unroll 1
+  for (int plane = 0; plane < planes; ++plane) {
+#pragma unroll 1
+    for (int i = threadIdx.x; i < to.line.divisor * tile.height; i += kThreads) {
+      const int row = to.line.quotient(i);
+      const int x = first + i - row * to.line.divisor, y = tile.top + row;
+      const int across = to.columns == 1 ? x >= run : to.run.quotient(x);
+      const int down = to.patch_height.quotient(y);
+      if (across >= to.columns || down >= to.rows) continue;
+      const int line = (time + plane) * height + y - down * height;
+      Unit* at = reinterpret_cast<Unit*>(patches + (down * to.columns + across) * to.pitch) +
+                 std::int64_t{line} * run + (x - across * run);
+      *at = shared_at<Unit>(0)[plane * to.line.divisor * tile.height + i];
+      if (to.zeros > 0 && line + 1 == to.depth * height && x + 1 == (across + 1) * run) {
+#pragma unroll 1
+        for (int zero = 1; zero * sizeof(Unit) <= to.zeros; ++zero) at[zero] = {};
+      }
+    }
+  }
+}
+
+template <bool kResamples, int kMin = 4>
+__global__ void __launch_bounds__(kThreads, kMin)
+    sample_tiles(const __grid_constant__ KernelInput input, const __grid_constant__ Scatter to) {
+  const BlockPlace place(input.size, {to.tile.height, to.tile.width});
+  const FramePass& pass = input.passes[place.frame];
+  const Tile tile{to.tile, place.left, place.top};
+  fill_tile<kResamples>(tile, pass, input.data, static_cast<int>(tile.bytes()));
+  const int slot = static_cast<int>(pass.slot), time = slot % input.frames;
+  __syncthreads();
+  if (time / to.depth >= to.slabs) return;
+  const int slab = slot / input.frames * to.slabs + time / to.depth;
+  const auto write = [&](auto unit) {
+    write_tile<decltype(unit)>(to, tile, slab, time % to.depth);
+  };
+  switch (to.unit) {
+    case 16:
+      return write(uint4());
+    case 8:
+      return write(uint2());
+    case 4:
+      return write(std::uint32_t());
+    case 2:
+      return write(std::uint16_t());
+    default:
+      return write(std::uint8_t());
+  }
+}
+
+struct PlaneCopy {
+  Plane from[3];
+  PlaneLayout to[3];
+  Size size[3];
+  int padding_bits;
 };
 
 template <class Sample>
-__device__ Sample sample_at(const Plane& plane, int x, int y) {
-  return __ldg(reinterpret_cast<const Sample*>(plane.data + y * plane.stride) + x * plane.step);
-}
-
-/// The block filters down the columns that its outputs need, into shared memory with coalesced
-/// reads; then each thread filters across for its own output.
-template <class Sample>
-__device__ float filter(const Plane& plane, const DeviceTaps& across, const DeviceTaps& down, int x,
-                        int y) {
-  __shared__ float tile[kTile];
-  const int start = across.starts[x];
-  const int top = down.starts[y];
-  if (across.width == 1 && down.width == 1) return sample_at<Sample>(plane, start, top);
-
-  // Starts are not monotonic where zero weights were dropped, so the block looks at all of them.
-  __shared__ int bounds[2];
-  __syncthreads();
-  if (threadIdx.x == 0) bounds[0] = bounds[1] = start;
-  __syncthreads();
-  const int lowest = __reduce_min_sync(~0U, start);
-  const int highest = __reduce_max_sync(~0U, start);
-  if (threadIdx.x % warpSize == 0) {
-    atomicMin(&bounds[0], lowest);
-    atomicMax(&bounds[1], highest);
-  }
-  __syncthreads();
-  const int end = bounds[1] + across.width;
-
-  const float* row_weights = down.weights + static_cast<std::int64_t>(y) * down.width;
-  const float* column_weights = across.weights + static_cast<std::int64_t>(x) * across.width;
-  float sum = 0;
-  for (int left = bounds[0]; left < end; left += kTile) {
-    const int right = min(left + kTile, end);
-    for (int column = left + static_cast<int>(threadIdx.x); column < right; column += kThreads) {
-      float value = 0;
-#pragma unroll 4
-      for (int tap = 0; tap < down.width; ++tap) {
-        value += __ldg(row_weights + tap) *
-                 static_cast<float>(sample_at<Sample>(plane, column, top + tap));
-      }
-      tile[column - left] = value;
-    }
-    __syncthreads();
-    for (int column = max(start, left); column < min(start + across.width, right); ++column) {
-      sum += __ldg(column_weights + column - start) * tile[column - left];
-    }
-    __syncthreads();
-  }
-  return sum;
-}
-
-__device__ void store(DType dtype, void* frame, std::int64_t at, float value) {
-  switch (dtype) {
-    case DType::kUint8:
-      static_cast<std::uint8_t*>(frame)[at] = __float2uint_rn(value);
-      break;
-    case DType::kFloat16:
-      static_cast<__half*>(frame)[at] = __float2half_rn(value);
-      break;
-    case DType::kBfloat16:
-      static_cast<__nv_bfloat16*>(frame)[at] = __float2bfloat16_rn(value);
-      break;
-    default:
-      static_cast<float*>(frame)[at] = value;
-  }
-}
-
-__device__ void store_pixel(const DevicePass& pass, void* frame, int x, int y,
-                            const float (&rgb)[3]) {
-  const std::int64_t at =
-      (static_cast<std::int64_t>(y) * pass.canvas.width + x) * pass.pixel_stride;
+__global__ void copy_planes(const __grid_constant__ PlaneCopy copy, std::uint8_t* buffer) {
+  constexpr int kEach = 4;
+  const Plane& from = copy.from[blockIdx.z];
+  const PlaneLayout& to = copy.to[blockIdx.z];
+  const Size size = copy.size[blockIdx.z];
+  if (blockIdx.y >= size.height) return;
+  const auto* source = reinterpret_cast<const Sample*>(from.data + blockIdx.y * from.stride);
+  auto* target = reinterpret_cast<Sample*>(buffer + to.offset + blockIdx.y * to.stride);
+  const int room = static_cast<int>(to.stride / sizeof(Sample));
 #pragma unroll
-  for (int c = 0; c < 3; ++c) store(pass.dtype, frame, at + c * pass.channel_stride, rgb[c]);
-}
-
-/// Fills the borders of the output, and makes the rest too if it is warped.
-template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    fill_or_warp(const __grid_constant__ DevicePass pass, const __grid_constant__ Planes planes,
-                 void* frame) {
-  const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const int y = static_cast<int>(blockIdx.y);
-  const int column = x - pass.left;
-  const int row = y - pass.top;
-  const bool inside =
-      column >= 0 && row >= 0 && column < pass.content.width && row < pass.content.height;
-  if (x >= pass.canvas.width || (inside && !pass.warps)) return;
-  float coded[3] = {};
-  float rgb[3] = {pass.color.fill[0], pass.color.fill[1], pass.color.fill[2]};
-  if (inside && pass.warp.sample<Sample>(planes.plane, planes.count, column, row, coded))
-    convert_pixel(pass.color, coded, rgb);
-  store_pixel(pass, frame, x, y, rgb);
-}
-
-/// A block makes kThreads neighbouring outputs along the stored x axis.
-template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    sample_frame(const __grid_constant__ DevicePass pass, const __grid_constant__ Planes planes,
-                 void* frame) {
-  const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const int y = static_cast<int>(blockIdx.y);
-  const int last = pass.x[0].count - 1;
-  float coded[3] = {};
-#pragma unroll
-  for (int i = 0; i < 3; ++i) {
-    if (i < planes.count)
-      coded[i] = filter<Sample>(planes.plane[i], pass.x[i > 0], pass.y[i > 0], min(x, last), y);
+  for (int i = 0; i < kEach; ++i) {
+    const int x = (blockIdx.x * kEach + i) * kThreads + threadIdx.x;
+    if (x * to.step < room)
+      target[x * to.step] = x < size.width ? __ldg(source + x * from.step) >> copy.padding_bits : 0;
   }
-  if (x > last) return;
-  float rgb[3];
-  convert_pixel(pass.color, coded, rgb);
-  store_pixel(pass, frame, pass.left + (pass.transpose ? y : x),
-              pass.top + (pass.transpose ? x : y), rgb);
 }
-
-template <class Sample>
-__global__ void copy_plane(Plane plane, int width, int padding_bits, void* packed) {
-  const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const int y = static_cast<int>(blockIdx.y);
-  if (x < width)
-    static_cast<Sample*>(packed)[y * width + x] = sample_at<Sample>(plane, x, y) >> padding_bits;
-}
-
-dim3 grid_for(int width, int height) { return dim3((width + kThreads - 1) / kThreads, height); }
 
 }  // namespace
 
-void launch_sampling(const DevicePass& pass, const Surface& surface, void* frame, Stream stream) {
-  const Planes planes{{surface.planes[0], surface.planes[1], surface.planes[2]},
-                      surface.format.plane_count()};
-  const bool bytes = surface.format.sample_bytes() == 1;
-  if (pass.warps || pass.content != pass.canvas) {
-    const auto kernel = bytes ? fill_or_warp<std::uint8_t> : fill_or_warp<std::uint16_t>;
-    kernel<<<grid_for(pass.canvas.width, pass.canvas.height), kThreads, 0, native(stream)>>>(
-        pass, planes, frame);
-  }
-  if (pass.x[0].count > 0) {
-    const auto kernel = bytes ? sample_frame<std::uint8_t> : sample_frame<std::uint16_t>;
-    kernel<<<grid_for(pass.x[0].count, pass.y[0].count), kThreads, 0, native(stream)>>>(
-        pass, planes, frame);
-  }
-  check(cudaGetLastError(), "launch the sampling kernel");
+void sample(const KernelInput& input, const KernelOutput& pixels, const Patching& patching,
+            Stream stream) {
+  // A square suits pictures that are stored on their side as well as upright ones.
+  Size part = input.unscaled ? Size{16, 128} : Size{32, 32};
+  if (const std::string forced = environment({"FL_STILE"}); !forced.empty())  // TUNE
+    part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
+  const bool planar = pixels.layout == ChannelOrder::kFirst;
+  const TileShape tile(part, planar ? TileOrder::kPlanar : TileOrder::kRgb, pixels.dtype);
+  const Size patch = patching.pitch > 0 ? patching.size : input.size;
+  const int element = tile.element_bytes(), run = patch.width * tile.pixel_pitch() * element;
+  const std::int64_t used = std::int64_t{3} * element * patching.frames * patch.height * patch.width;
+  const std::int64_t pitch = std::max(used, patching.pitch * element);
+  const auto address = reinterpret_cast<std::intptr_t>(pixels.data);
+  const auto unit = static_cast<int>(std::gcd(std::gcd(16, run), std::gcd(pitch, address)));
+  const Scatter to{tile,
+                   static_cast<std::uint8_t*>(pixels.data),
+                   input.frames / patching.frames,
+                   input.size.height / patch.height,
+                   input.size.width / patch.width,
+                   patching.frames,
+                   Divider(patch.height),
+                   unit,
+                   pitch,
+                   static_cast<int>(pitch - used),
+                   Divider(run / unit),
+                   Divider(tile.row_pitch() * element / unit)};
+  launch_tiles(input.unscaled ? sample_tiles<false>
+               : !environment({"FL_MIN3"}).empty() ? sample_tiles<true, 3>  // TUNE
+               : sample_tiles<true>, input.samples * input.frames,
+               input.size, part, tile.bytes() + (input.unscaled ? 0 : kResamplingBytes), stream,
+               input, to);
 }
 
-void launch_plane_copy(const Surface& surface, void* frame, Stream stream) {
+void launch_plane_copy(const Surface& surface, const PlaneLayouts& layouts, void* buffer,
+                       Stream stream) {
   const PictureFormat& format = surface.format;
+  PlaneCopy copy{.padding_bits = surface.padding_bits};
+  for (int i = 0; i < format.plane_count(); ++i)
+    copy.from[i] = surface.planes[i], copy.to[i] = layouts[i], copy.size[i] = format.plane_size(i);
+  const dim3 grid(divide_up(format.size.width + 15, 4 * kThreads), format.size.height,
+                  format.plane_count());
   const auto kernel =
-      format.sample_bytes() == 1 ? copy_plane<std::uint8_t> : copy_plane<std::uint16_t>;
-  auto* packed = static_cast<std::uint8_t*>(frame);
-  for (int i = 0; i < format.plane_count(); ++i) {
-    const Size size = format.plane_size(i);
-    kernel<<<grid_for(size.width, size.height), kThreads, 0, native(stream)>>>(
-        surface.planes[i], size.width, surface.padding_bits, packed);
-    packed += static_cast<std::size_t>(size.width) * size.height * format.sample_bytes();
-  }
+      format.sample_bytes() == 1 ? copy_planes<std::uint8_t> : copy_planes<std::uint16_t>;
+  kernel<<<grid, kThreads, 0, native(stream)>>>(copy, static_cast<std::uint8_t*>(buffer));
   check(cudaGetLastError(), "launch the plane copy");
 }
 

@@ -13,7 +13,7 @@ namespace frameloom {
 
 namespace {
 
-/// Bounds the memory of their filters, and the time until a cancellation is seen.
+/// Bounds the time until a cancellation is seen.
 constexpr std::size_t kMostTargetsAtOnce = 32;
 
 }  // namespace
@@ -40,35 +40,29 @@ TensorSpec pixel_spec(std::vector<std::int64_t> shape, Size size, const Transfor
   return {std::move(shape), pixel_type(transform, output), output.device};
 }
 
-Destination::Destination(const Tensor& tensor, std::size_t frame_bytes)
-    : data_(tensor.data<std::uint8_t>()),
-      device_(tensor.device),
-      dtype_(tensor.dtype),
-      frame_bytes_(frame_bytes) {
+Destination::Destination(const Tensor& tensor)
+    : data_(tensor.data<std::uint8_t>()), device_(tensor.device), dtype_(tensor.dtype) {
   if (device_.kind != Device::kCuda) return;
   const gpu::Scope scope(device_.index);
   reusable_ = gpu::make_event();
   reusable_->record(tensor.buffer->stream());
 }
 
-Destination::Destination(const Tensor& tensor, Size frame, Transform transform, ChannelOrder layout)
-    : Destination(tensor, size_of(tensor.dtype) * 3 * frame.height * frame.width) {
+Destination::Destination(const Tensor& tensor, Size frame, Transform transform, ChannelOrder layout,
+                         std::shared_ptr<const ResidentLayer> layer)
+    : Destination(tensor) {
   frame_ = frame;
   transform_ = std::move(transform);
   layout_ = layout;
+  layer_ = std::move(layer);
 }
 
-Destination::Destination(const Tensor& tensor, const PictureFormat& planes)
-    : Destination(tensor, planes.bytes()) {
-  planes_ = planes;
+Destination::Destination(const Tensor& tensor, PlaneSlots slots) : Destination(tensor) {
+  slots_ = std::make_unique<PlaneSlots>(std::move(slots));
 }
 
 void Destination::admit(Lane& lane) const {
   if (reusable_) reusable_->hold_back(lane.sampler().stream());
-}
-
-void* Destination::address(const Request& request, const Wanted& place) const {
-  return data_ + (place.sample * request.frames.size() + place.frame) * frame_bytes_;
 }
 
 Mapping Destination::mapping(const Request& request, const Wanted& place,
@@ -90,47 +84,41 @@ Mapping Destination::mapping(const Request& request, const Wanted& place,
 
 void Destination::write(Lane& lane, std::span<const Request> requests,
                         std::span<const Wanted> places, const Surface& surface,
-                        std::span<const Mapping> mappings) const {
-  const VideoIndex& index = *requests[places.front().sample].index;
-  if (planes_ && surface.format != *planes_)
-    throw UnexpectedFormat(index.name(), "its size or pixel format changes among these frames",
-                           surface.format);
+                        Orientation orientation, std::span<const Mapping> mappings) const {
+  const std::string& source = requests[places.front().sample].index->name();
   std::vector<Sampler::Target> targets;
   for (std::size_t i = 0; i < places.size(); ++i) {
     Cancel::check_current();
     const Request& request = requests[places[i].sample];
-    if (planes_) {
-      lane.sampler().copy_planes(surface, address(request, places[i]));
+    const std::int64_t slot = places[i].sample * std::ssize(request.frames) + places[i].frame;
+    if (slots_) {
+      lane.sampler().copy_planes(surface, slots_->claim(slot, surface.format, orientation, source),
+                                 data_);
       continue;
     }
-    const Mapping own = mappings.empty()
-                            ? mapping(request, places[i], surface.format, index.orientation)
-                            : mappings[i];
-    const ColorPipeline color =
-        make_color_pipeline(surface, transform_, dtype_, index.name(), own.adjust);
+    const Mapping own =
+        mappings.empty() ? mapping(request, places[i], surface.format, orientation) : mappings[i];
     targets.push_back(
-        {lane.pass(own, surface.format, color, dtype_, layout_), address(request, places[i])});
+        {own, make_color_pipeline(surface, transform_, dtype_, source, own.adjust), slot});
     if (targets.size() == kMostTargetsAtOnce || i + 1 == places.size())
-      lane.sampler().sample(surface, std::exchange(targets, {}));
+      lane.sampler().sample(surface, std::exchange(targets, {}), {data_, dtype_, layout_},
+                            layer_.get());
   }
 }
 
-void Destination::compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const {
-  const std::size_t bytes = frame_bytes_ * frames_per_sample;
+void Destination::compact(std::span<const std::size_t> kept, std::size_t sample_bytes) const {
   const auto move_each = [&](const auto& copy) {
     for (std::size_t to = 0; to < kept.size(); ++to) {
-      if (kept[to] != to) copy(data_ + to * bytes, data_ + kept[to] * bytes);
+      if (kept[to] != to) copy(data_ + to * sample_bytes, data_ + kept[to] * sample_bytes);
     }
   };
   if (device_.kind != Device::kCuda)
-    return move_each([&](void* to, void* from) { std::memcpy(to, from, bytes); });
+    return move_each([&](void* to, void* from) { std::memcpy(to, from, sample_bytes); });
   const gpu::Scope scope(device_.index);
   const auto lane = Lane::lease(device_);
   Stream stream = lane->sampler().stream();
-  move_each([&](void* to, void* from) { gpu::copy(to, from, bytes, stream); });
-  const auto moved = gpu::make_event();
-  moved->record(stream);
-  moved->wait();
+  move_each([&](void* to, void* from) { gpu::copy(to, from, sample_bytes, stream); });
+  gpu::finish(stream);
 }
 
 }  // namespace frameloom

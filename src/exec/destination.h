@@ -2,26 +2,16 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/gpu.h"
 #include "exec/lane.h"
-#include "frameloom/error.h"
+#include "exec/plane_slots.h"
 #include "frameloom/output.h"
 #include "plan/plan.h"
 
 namespace frameloom {
-
-/// A picture does not have the size or format that its tensor was made for.
-class UnexpectedFormat : public ShapeError {
- public:
-  UnexpectedFormat(const std::string& source, const std::string& cause, const PictureFormat& found)
-      : ShapeError(source, cause), format(found) {}
-
-  PictureFormat format;
-};
 
 /// Checks the options that every kind of read shares, and returns the dtype of its pixels.
 DType pixel_type(const Transform& transform, const Output& output);
@@ -38,37 +28,39 @@ TensorSpec pixel_spec(std::vector<std::int64_t> shape, Size size, const Transfor
 class Destination {
  public:
   /// Call the constructors on the allocating thread, right after the allocation.
-  Destination(const Tensor& tensor, Size frame, Transform transform, ChannelOrder layout);
-  /// For the planes of pictures in this format, as they are.
-  Destination(const Tensor& tensor, const PictureFormat& planes);
+  /// With a `layer`, the tensor takes its activations for frames of this size.
+  Destination(const Tensor& tensor, Size frame, Transform transform, ChannelOrder layout,
+              std::shared_ptr<const ResidentLayer> layer = {});
+  /// For the planes of pictures, as they are.
+  Destination(const Tensor& tensor, PlaneSlots slots);
 
   Device device() const { return device_; }
   /// Keeps the lane from writing until the memory's earlier users are done with it.
   void admit(Lane& lane) const;
-  bool takes_planes() const { return planes_.has_value(); }
+  /// Null unless it takes planes.
+  const PlaneSlots* slots() const { return slots_.get(); }
   /// How a picture fills its place. Throws UnexpectedFormat if it would not fit.
   Mapping mapping(const Request& request, const Wanted& place, const PictureFormat& format,
                   Orientation orientation) const;
   /// Writes a picture to places of these requests, each with its mapping. Without mappings, it is a
-  /// whole picture with its track's orientation.
+  /// whole picture with this orientation.
   void write(Lane& lane, std::span<const Request> requests, std::span<const Wanted> places,
-             const Surface& surface, std::span<const Mapping> mappings = {}) const;
+             const Surface& surface, Orientation orientation,
+             std::span<const Mapping> mappings = {}) const;
   /// Closes the gaps that the samples not in `kept` leave. No lane may be writing.
-  void compact(std::span<const std::size_t> kept, std::size_t frames_per_sample) const;
+  void compact(std::span<const std::size_t> kept, std::size_t sample_bytes) const;
 
  private:
-  Destination(const Tensor& tensor, std::size_t frame_bytes);
-
-  void* address(const Request& request, const Wanted& place) const;
+  explicit Destination(const Tensor& tensor);
 
   std::uint8_t* data_;
   Device device_;
   DType dtype_;
-  std::size_t frame_bytes_;
   Size frame_;
   Transform transform_;
   ChannelOrder layout_ = ChannelOrder::kFirst;
-  std::optional<PictureFormat> planes_;
+  std::shared_ptr<const ResidentLayer> layer_;
+  std::unique_ptr<PlaneSlots> slots_;
   std::unique_ptr<gpu::Event> reusable_;
 };
 

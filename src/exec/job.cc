@@ -36,7 +36,8 @@ struct Job::Worker {
     destination.admit(*lane);
     delivery.stream = lane->sampler().stream();
     delivery.write = [this, &job](std::span<const Wanted> places, const Surface& surface) {
-      job.destination_.write(*lane, job.requests_, places, surface);
+      job.destination_.write(*lane, job.requests_, places, surface,
+                             job.requests_[places[0].sample].index->orientation);
     };
   }
 

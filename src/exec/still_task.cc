@@ -8,6 +8,7 @@
 #include "decode/still.h"
 #include "exec/decoder_choice.h"
 #include "io/read.h"
+#include "transform/taps.h"
 
 namespace frameloom {
 namespace {
@@ -84,7 +85,7 @@ class StillWriter {
     const auto header = read_image_header(peek_into(still.file), name_of(run));
     if (!header) throw MediaError(name_of(run), "not a still JPEG, PNG or WebP image");
     still.header = *header;
-    if (context_.destination.takes_planes()) return still;
+    if (context_.destination.slots() != nullptr) return still;
     for (const Wanted& place : run.wanted) {
       still.mappings.push_back(context_.destination.mapping(context_.requests[place.sample], place,
                                                             header->format, header->orientation));
@@ -100,7 +101,8 @@ class StillWriter {
     // The engines would not notice.
     if (reason.empty() && !has_end_marker(still.file))
       reason = "the JPEG file does not end with its end marker";
-    if (reason.empty() && still.mappings.empty())
+    const PlaneSlots* slots = context_.destination.slots();
+    if (reason.empty() && slots != nullptr && slots->are_rows())
       reason = "a JPEG's planes are libjpeg-turbo's on every device";
     context_.stats += {.fallback = reason};
     return reason.empty();
@@ -116,7 +118,8 @@ class StillWriter {
         mappings.push_back(
             within(still.mappings[i], region.shift, region.left, region.top, region.size));
     }
-    context_.destination.write(context_.lane, context_.requests, places, surface, mappings);
+    context_.destination.write(context_.lane, context_.requests, places, surface,
+                               still.header.orientation, mappings);
   }
 
   void write_everywhere(const Still& still, const Surface& surface, const Region& region) {

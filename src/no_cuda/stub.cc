@@ -26,6 +26,17 @@ std::shared_ptr<void> gpu::make_stream() { unavailable(); }
 std::shared_ptr<Buffer> gpu::allocate(int, std::size_t) { unavailable(); }
 std::shared_ptr<Buffer> gpu::allocate_pinned(std::size_t) { unavailable(); }
 void gpu::copy(void*, const void*, std::size_t, Stream) { unavailable(); }
+double gpu::milliseconds(Stream, const std::function<void()>&) { unavailable(); }
+
+void gpu::sample(const KernelInput&, const KernelOutput&, const Patching&, Stream) {
+  unavailable();
+}
+bool gpu::can_convolve(const Convolution&, DType, bool) { unavailable(); }
+std::size_t gpu::convolution_workspace(const Convolution&, DType) { unavailable(); }
+void gpu::convolve(const Convolution&, const Weights&, const KernelInput&, const KernelOutput&,
+                   void*, Stream) {
+  unavailable();
+}
 
 std::string nvdec::refusal(int, Codec, std::string_view, const PictureFormat&) { unavailable(); }
 int nvdec::engine_count(int) { unavailable(); }

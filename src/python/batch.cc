@@ -77,8 +77,9 @@ nb::tuple to_source(const Batch& batch, const Vector<std::int64_t>& sample,
 }
 
 Batch replay_manifest(const std::string& manifest, const Output& output, const nb::bytes& project,
-                      const nb::dict& sources) {
+                      const nb::dict& sources, const FixedLayer* layer) {
   ReplayOptions options{output, true, to_path(project)};
+  if (layer != nullptr) options.first_layer = std::make_shared<FixedLayer>(*layer);
   for (const auto [name, source] : sources)
     options.sources[nb::cast<std::string>(name)] = to_entry(source);
   const WithoutGil released;
@@ -98,7 +99,8 @@ void bind_batch(nb::module_& module) {
       .def("save", [](const Explanation& plan, const nb::bytes& path) {
         interruptibly([&, file = to_path(path)] { plan.save(file); });
       });
-  module.def("replay", replay_manifest);
+  module.def("replay", replay_manifest, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
   module.def("manifest_text", manifest_text);
   nb::class_<AnnotationOptions>(module, "AnnotationOptions")
       .def(nb::init<>())
@@ -114,6 +116,11 @@ void bind_batch(nb::module_& module) {
       .def("annotations", annotations_of)
       .def("to_source", to_source)
       .def("manifest", &Batch::manifest, Interruptible())
+      .def_ro("shape", &Batch::shape)
+      .def("planes",
+           [](const Batch& batch) {
+             return batch.planes ? std::optional(*batch.planes) : std::nullopt;
+           })
       .def_ro("position", &Batch::position)
       .def_ro("data", &Batch::data, nb::rv_policy::copy)
       .def_ro("stats", &Batch::stats, nb::rv_policy::copy)

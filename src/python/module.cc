@@ -57,6 +57,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tensor(module);
   bind_transform(module);
   bind_video(module);
+  bind_planes(module);
+  bind_first_layer(module);
   bind_table(module);
   bind_batch(module);
   bind_query(module);

@@ -81,9 +81,12 @@ void bind_query(nb::module_& module) {
           "to_tensor",
           [](const Query& query, int batch, const Output& output, bool shuffle, std::uint64_t seed,
              int prefetch, std::string_view on_error, int window,
-             const AnnotationOptions& annotations) {
+             const AnnotationOptions& annotations, std::string_view format,
+             const std::optional<FixedLayer>& layer) {
             return query.to_tensor({batch, output, shuffle, seed, prefetch,
-                                    parse_on_error(on_error), window, annotations});
+                                    parse_on_error(on_error), window, annotations,
+                                    parse_batch_format(format),
+                                    layer ? std::make_shared<FixedLayer>(*layer) : nullptr});
           },
           nb::call_guard<WithoutGil>());
 }

@@ -36,8 +36,10 @@ Allocator foreign_allocator(nb::object callable) {
   };
 }
 
+/// `offset` is in bytes. `strides` are in elements, and empty for a contiguous tensor.
 template <class Framework>
-auto export_as(const Tensor& tensor) {
+auto export_view(const Tensor& tensor, std::int64_t offset,
+                 const std::vector<std::int64_t>& strides) {
   using Code = nb::dlpack::dtype_code;
   const bool integer = tensor.dtype == DType::kUint8 || tensor.dtype == DType::kUint16;
   const Code code =
@@ -49,10 +51,23 @@ auto export_as(const Tensor& tensor) {
     delete static_cast<std::shared_ptr<Buffer>*>(held);
   });
   const bool on_gpu = tensor.device.kind == Device::kCuda;
-  return nb::ndarray<Framework>(tensor.data<void>(), shape.size(), shape.data(), owner, nullptr,
-                                dtype, on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
+  return nb::ndarray<Framework>(tensor.data<std::uint8_t>() + offset, shape.size(), shape.data(),
+                                owner, strides.empty() ? nullptr : strides.data(), dtype,
+                                on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
                                 on_gpu ? tensor.device.index : 0)
       .cast();
+}
+
+template <class Framework>
+auto export_as(const Tensor& tensor) {
+  return export_view<Framework>(tensor, 0, {});
+}
+
+auto export_plane(Tensor bytes, std::int64_t offset, std::vector<std::int64_t> shape,
+                  const std::vector<std::int64_t>& strides, bool wide) {
+  bytes.shape = std::move(shape);
+  bytes.dtype = wide ? DType::kUint16 : DType::kUint8;
+  return export_view<nb::array_api>(bytes, offset, strides);
 }
 
 void make_output(Output* output, std::string_view device, std::optional<std::string_view> dtype,
@@ -83,6 +98,7 @@ void bind_tensor(nb::module_& module) {
            [](const Tensor& tensor) { return *dynamic_cast<ForeignBuffer&>(*tensor.buffer).owner; })
       .def("numpy", export_as<nb::numpy>)
       .def("dlpack", export_as<nb::array_api>)
+      .def("dlpack_plane", export_plane)
       .def("used_on", [](Tensor& tensor, std::uintptr_t stream) {
         tensor.buffer->used_on(std::bit_cast<Stream>(stream));
       });

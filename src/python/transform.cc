@@ -1,4 +1,5 @@
 #include "python/bindings.h"
+#include "transform/transform_text.h"
 
 namespace frameloom::python {
 
@@ -16,6 +17,7 @@ void bind_transform(nb::module_& module) {
            [](Transform& t, std::string_view name) { t.interpolation = parse_interpolation(name); })
       .def("set_matrix", [](Transform& t, std::string_view name) { t.matrix = parse_matrix(name); })
       .def("set_range", [](Transform& t, std::string_view name) { t.range = parse_range(name); })
+      .def("json", [](const Transform& t) { return dump(to_json_value(t)); })
       .def_rw("fill", &Transform::fill)
       .def_rw("min_visibility", &Transform::min_visibility)
       .def_rw("seed", &Transform::seed)

@@ -29,6 +29,10 @@ void bind_results(nb::module_& module) {
                      return std::array{planes.chroma.height, planes.chroma.width};
                    })
       .def_prop_ro("color_json", [](const Planes& planes) { return to_json(planes.color); })
+      .def("description",
+           [](const Planes& planes) {
+             return KeptFrames{{std::ssize(planes.indices)}, {{planes.format, planes.orientation}}};
+           })
       .def_ro("bit_depth", &Planes::bit_depth);
 }
 

@@ -96,6 +96,8 @@ Masks Batch::masks() const {
       found.push_back({sample, label, placement});
     return false;
   });
+  require(found.empty() || masks.extent != Size(),
+          "masks need frames of one size; give the query's transform resize=(height, width)");
   const auto pixels = static_cast<std::size_t>(masks.extent.height) * masks.extent.width;
   masks.data.resize(found.size() * pixels);
   parallel_for(found.size(), [&](std::size_t i) {

@@ -18,6 +18,8 @@ struct Recipe {
   LoaderOptions options;
   /// Null outside a project.
   std::shared_ptr<const ItemLabels> labels;
+  /// The fingerprint of the options' first layer, if they have one.
+  std::string first_layer;
 };
 
 struct BatchDetails {
@@ -26,6 +28,7 @@ struct BatchDetails {
   std::vector<std::int64_t> items;
   std::uint64_t epoch = 0;
   TensorSpec spec;
+  /// Empty where kept planes would give frames of several sizes.
   Size frame_size;
   Stats stats;
 

@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/require.h"
 #include "exec/destination.h"
+#include "query/batch_result.h"
 #include "query/sample_order.h"
 
 namespace frameloom {
@@ -103,7 +104,9 @@ Request BatchPlanner::request_for(Sample sample,
 void BatchPlanner::add(Request request, Size size, PlannedBatch& batch) const {
   if (batch.requests.empty()) batch.frame_size = size;
   const Request& first = batch.requests.empty() ? request : batch.requests.front();
-  if (size != batch.frame_size) {
+  if (state_.options.format == BatchFormat::kYuv) {
+    if (size != batch.frame_size || state_.sizes_vary) batch.frame_size = {};
+  } else if (size != batch.frame_size) {
     throw ShapeError(request.index->name(),
                      fmt::format("its frames would be {}x{} in a batch with {}x{} from {}; "
                                  "resize=(height, width) gives them one size",
@@ -180,10 +183,7 @@ std::optional<PlannedBatch> BatchPlanner::plan_batch() {
   if (batch.requests.empty())
     return batch.skipped.empty() ? std::nullopt : std::optional(std::move(batch));
 
-  std::vector<std::int64_t> shape{std::ssize(batch.requests)};
-  if (!state_.picker.single_frames()) shape.push_back(std::ssize(batch.requests.front().frames));
-  batch.spec =
-      pixel_spec(std::move(shape), batch.frame_size, state_.transform, state_.options.output);
+  batch.spec = result_spec(state_, batch.requests, batch.frame_size);
   batch.tasks = make_tasks(plan_runs(batch.requests), state_.options.output);
   return batch;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/allocate.h"
 #include "exec/decoder_choice.h"
+#include "query/batch_result.h"
 
 namespace frameloom {
 namespace {
@@ -102,8 +102,8 @@ void Epoch::Impl::admit() {
                                                           .position = batch.position,
                                                           .frame_size = batch.frame_size});
     if (batch.requests.empty()) continue;
-    admitted.data = allocate(batch.spec, output.allocator, state_->host_memory);
-    Destination destination(admitted.data, batch.frame_size, state_->transform, output.layout);
+    auto [tensor, destination] = begin_result(*state_, batch);
+    admitted.data = std::move(tensor);
     admitted.ticket = scheduler_->submit(
         std::make_unique<Job>(std::move(batch.requests), std::move(destination), output.decoder),
         std::move(batch.tasks));
@@ -154,10 +154,8 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
     }
   }
   if (kept.empty()) return std::nullopt;
-  if (kept.size() < job.requests().size())
-    job.destination().compact(kept, job.requests()[0].frames.size());
+  finish_result(*state_, job, kept, done.frame_size, batch);
   if (items.columns) batch.columns = items.columns(batch.items);
-  batch.data.shape[0] = std::ssize(kept);
   BatchDetails details{state_->recipe,  {},         batch.items, number_, batch.data,
                        done.frame_size, batch.stats};
   for (const std::size_t sample : kept) details.requests.push_back(job.requests()[sample]);

@@ -21,7 +21,7 @@ double top_speed(const Transform& transform) {
   return transform.find<Speed>() != nullptr ? transform.find<Speed>()->factor[1] : 1;
 }
 
-void check_track_crop(const Transform& transform, bool single_frames) {
+bool varies_in_size(const Transform& transform, bool single_frames) {
   bool varies = false;
   for (const Step& step : transform.steps) {
     if (const auto* crop = std::get_if<TrackCrop>(&step)) varies = crop->follow && !single_frames;
@@ -29,13 +29,23 @@ void check_track_crop(const Transform& transform, bool single_frames) {
              !std::holds_alternative<Letterbox>(step) &&
              !std::holds_alternative<RandomResizedCrop>(step);
   }
-  require(!varies, "a crop that follows a track needs resize=(height, width)");
+  return varies;
+}
+
+LoaderOptions completed(LoaderOptions options) {
+  require(options.format == BatchFormat::kRgb || !options.first_layer,
+          "a loader gives either planes or a first layer's activations");
+  require(options.format == BatchFormat::kRgb || !options.output.dtype,
+          "format='yuv' keeps the decoder's own values, so it takes no dtype");
+  if (options.first_layer && !options.output.dtype) options.output.dtype = DType::kFloat32;
+  return options;
 }
 
 std::shared_ptr<const Recipe> recipe_for(const LoaderState& state, const Sampling& sampling) {
   Recipe recipe{state.items, resampled(sampling, state.transform), state.transform, state.options};
   recipe.options.output.allocator = {};
   recipe.options.output.interrupt = {};
+  if (state.options.first_layer) recipe.first_layer = fingerprint(*state.options.first_layer);
   const AnnotationOptions& wanted = state.options.annotations;
   const bool crops = state.transform.find<TrackCrop>() != nullptr;
   if (state.items->labels)
@@ -55,10 +65,15 @@ LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& s
     : items(std::move(scanned)),
       picker(FramePicker(resampled(sampling, steps), items->size()).at_speed(top_speed(steps))),
       transform(std::move(steps)),
-      options(std::move(chosen)),
+      options(completed(std::move(chosen))),
       fixed(std::move(given)),
-      recipe(recipe_for(*this, sampling)) {
-  check_track_crop(transform, picker.single_frames());
+      recipe(recipe_for(*this, sampling)),
+      layer(options.first_layer
+                ? std::make_unique<LoaderLayer>(*options.first_layer, options.output)
+                : nullptr),
+      sizes_vary(varies_in_size(transform, picker.single_frames())) {
+  require(!sizes_vary || options.format == BatchFormat::kYuv,
+          "a crop that follows a track needs resize=(height, width)");
   require(options.shuffle_window >= 0, "shuffle_window cannot be negative");
   require(options.batch >= 1, "batch must be at least 1");
   require(options.prefetch >= 0, "prefetch cannot be negative");

@@ -13,6 +13,7 @@
 #include "query/batch_details.h"
 #include "query/frame_picker.h"
 #include "query/items.h"
+#include "stem/loader_layer.h"
 
 namespace frameloom {
 
@@ -65,6 +66,10 @@ struct LoaderState {
   const LoaderOptions options;
   const std::vector<FixedSample> fixed;
   const std::shared_ptr<const Recipe> recipe;
+  /// Null without a first layer.
+  const std::unique_ptr<const LoaderLayer> layer;
+  /// Whether the transform gives the frames of one sample different sizes.
+  const bool sizes_vary;
   const BlockRecycler host_memory{};
 
  private:

@@ -105,7 +105,16 @@ LoaderOptions options_from(const Json& manifest, const ReplayOptions& given) {
   if (!labels.at("where").is_null()) options.annotations.where = parse_condition(labels["where"]);
   if (!given.keep_device)
     options.output.device = parse_device(output.at("device").get<std::string>());
+  options.format = parse_batch_format(output.value("format", "rgb"));
   options.output.dtype = parse_dtype(output.at("dtype").get<std::string>());
+  if (options.format == BatchFormat::kYuv) options.output.dtype.reset();
+  options.first_layer = given.first_layer;
+  const std::string recorded = output.value("first_layer", "");
+  if (recorded != (given.first_layer ? fingerprint(*given.first_layer) : ""))
+    throw std::invalid_argument(recorded.empty()
+                                    ? "its batch had no first layer"
+                                    : "its batch is the activations of a first layer (" + recorded +
+                                          "); give that layer, with those weights, as stem=");
   options.output.layout = parse_channel_order(output.at("layout").get<std::string>());
   // A GPU's decoder may have failed then, and a JPEG's pixels depend on the decoder.
   const bool used_engines =
@@ -165,7 +174,6 @@ auto with_manifest(std::string_view text, const Work& work) {
 
 Json sampling_json(const Sampling& s) {
   constexpr std::array kStarts{"random", "center", "", "listed"};
-  constexpr std::array kShorts{"error", "skip", "pad", "loop"};
   Json start;
   if (s.start) {
     const double* time = std::get_if<double>(&*s.start);
@@ -173,7 +181,7 @@ Json sampling_json(const Sampling& s) {
   }
   return {{"clip", or_null(s.clip)},
           {"start", start},
-          {"short", kShorts[static_cast<std::size_t>(s.on_short)]},
+          {"short", to_string(s.on_short)},
           {"fps", or_null(s.fps)},
           {"every", or_null(s.every)},
           {"frames", or_null(s.frames)},
@@ -207,6 +215,8 @@ std::string Batch::manifest() const {
               {"layout",
                options.output.layout == ChannelOrder::kFirst ? "channels_first" : "channels_last"},
               {"decoder", name_of(kDecoders, options.output.decoder)}}}};
+  if (options.format == BatchFormat::kYuv) json["output"]["format"] = "yuv";
+  if (!recipe.first_layer.empty()) json["output"]["first_layer"] = recipe.first_layer;
   Json& samples = json["samples"] = Json::array();
   for (std::size_t sample = 0; sample < details->requests.size(); ++sample)
     samples.push_back(sample_json(*details, sample));

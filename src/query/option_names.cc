@@ -7,6 +7,12 @@
 #include "frameloom/sampling.h"
 
 namespace frameloom {
+namespace {
+
+const Names<Short> kShorts{
+    {"error", Short::kError}, {"skip", Short::kSkip}, {"pad", Short::kPad}, {"loop", Short::kLoop}};
+
+}  // namespace
 
 double parse_duration(std::string_view text) {
   std::string compact = lowercase(text);
@@ -35,12 +41,12 @@ Start parse_start(std::string_view text) {
                               std::string(text) + "'");
 }
 
-Short parse_short(std::string_view name) {
-  return value_named<Short>({{"error", Short::kError},
-                             {"skip", Short::kSkip},
-                             {"pad", Short::kPad},
-                             {"loop", Short::kLoop}},
-                            "short", name);
+Short parse_short(std::string_view name) { return value_named(kShorts, "short", name); }
+std::string_view to_string(Short rule) { return name_of(kShorts, rule); }
+
+BatchFormat parse_batch_format(std::string_view name) {
+  return value_named<BatchFormat>({{"rgb", BatchFormat::kRgb}, {"yuv", BatchFormat::kYuv}},
+                                  "format", name);
 }
 
 OnError parse_on_error(std::string_view name) {

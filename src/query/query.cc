@@ -1,11 +1,11 @@
 #include "frameloom/query.h"
 
 #include "base/hash.h"
-#include "base/require.h"
 #include "exec/decoder_choice.h"
 #include "query/epoch.h"
 #include "query/explain.h"
 #include "query/manifest.h"
+#include "stem/layer_steps.h"
 
 namespace frameloom {
 
@@ -18,24 +18,8 @@ Query Query::sample(Sampling sampling) const {
 }
 
 Query Query::transform(Transform transform) const {
-  transform.validate();
-  require(!transform_.normalize || !transform.normalize, "the query already normalizes");
   Query query = *this;
-  Transform& all = query.transform_;
-  all.steps.insert(all.steps.end(), transform.steps.begin(), transform.steps.end());
-  if (transform.interpolation != Interpolation::kBilinear)
-    all.interpolation = transform.interpolation;
-  if (transform.normalize) all.normalize = transform.normalize;
-  if (transform.seed) all.seed = transform.seed;
-  if (transform.matrix != Matrix::kUnspecified) all.matrix = transform.matrix;
-  if (transform.range != Range::kUnspecified) all.range = transform.range;
-  all.keep_hdr |= transform.keep_hdr;
-  if (const auto black = Transform().fill; transform.fill != black) {
-    require(all.fill == black || all.fill == transform.fill, "a transform has one fill");
-    all.fill = transform.fill;
-  }
-  if (transform.min_visibility > 0) all.min_visibility = transform.min_visibility;
-  all.validate();
+  query.transform_ = transform_.then(transform);
   return query;
 }
 
@@ -76,8 +60,11 @@ Explanation Query::explain(const LoaderOptions& options) const {
 }
 
 Loader Query::to_tensor(const LoaderOptions& options) const {
-  auto state = std::make_shared<LoaderState>(items(options.output.interrupt), sampling_, transform_,
-                                             options);
+  auto state = std::make_shared<LoaderState>(
+      items(options.output.interrupt), sampling_,
+      options.first_layer ? with_steps_of_layer(transform_, options.first_layer->transform)
+                          : transform_,
+      options);
   worker_count(options.output);  // A missing GPU shows here, and not at the first batch.
   return Loader(std::move(state));
 }

@@ -185,8 +185,10 @@ Planes Video::read_planes(std::span<const std::int64_t> indices, const Output& o
                   format.chroma_size(),
                   format.bit_depth,
                   format.color,
-                  impl_->index->orientation};
-    impl_->run(request, {planes.data, format}, output, threads, planes);
+                  impl_->index->orientation,
+                  format};
+    impl_->run(request, {planes.data, PlaneSlots::rows(format, std::ssize(indices))}, output,
+               threads, planes);
     return planes;
   });
 }

@@ -2,27 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include "transform/axis_filter.h"
 
 namespace frameloom {
-namespace {
-
-/// Where one output's weights fall.
-struct Footprint {
-  double center = 0;
-  int first = 0;
-  int last = 0;
-};
-
-double widening_of(const AxisMap& axis) { return std::max(1.0, std::abs(axis.span / axis.count)); }
-
-double radius_of(const AxisMap& axis, Interpolation interpolation) {
-  return widening_of(axis) * (interpolation == Interpolation::kBilinear ? 1 : 2);
-}
-
-}  // namespace
 
 Extent pixels_read(const AxisMap& axis, Interpolation interpolation) {
-  const double reach = std::abs(axis.span) / 2 + radius_of(axis, interpolation) + 1;
+  const double reach = std::abs(axis.span) / 2 + AxisFilter(axis, interpolation).radius + 1;
   const double middle = axis.origin + axis.span / 2;
   return {std::max(axis.window_begin, static_cast<int>(middle - reach)),
           std::min(axis.window_end, static_cast<int>(middle + reach))};
@@ -41,24 +26,17 @@ Taps make_taps(const AxisMap& axis, Interpolation interpolation, Subsampling pla
   const auto highest = [&](const Footprint& print) {
     return std::max(own(print.last), neighbour(print.last));
   };
-  const double step = axis.span / axis.count;
-  const double narrowing = 1 / widening_of(axis);
-  const double radius = radius_of(axis, interpolation);
+  const AxisFilter filter(axis, interpolation);
   const auto weight = [&](const Footprint& print, int pixel) {
     return filter_weight(interpolation == Interpolation::kBicubic,
-                         (pixel + 0.5 - print.center) * narrowing);
-  };
-  const auto inside = [&](double pixel) {
-    return std::clamp(static_cast<int>(pixel), axis.window_begin, axis.window_end - 1);
+                         (pixel + 0.5 - print.center) * filter.narrowing);
   };
 
   Taps taps{.count = axis.count, .begin = axis.window_end};
   std::vector<Footprint> prints((axis.count + Taps::kPadding - 1) / Taps::kPadding *
                                 Taps::kPadding);
   for (int i = 0; Footprint & print : prints) {
-    print.center = axis.origin + (std::min(i++, axis.count - 1) + 0.5) * step;
-    print.first = inside(print.center - radius + 0.5);
-    print.last = inside(print.center + radius - 0.5);
+    print = filter.footprint(std::min(i++, axis.count - 1));
     while (print.first < print.last && weight(print, print.first) == 0) ++print.first;
     while (print.first < print.last && weight(print, print.last) == 0) --print.last;
     taps.width = std::max(taps.width, highest(print) - lowest(print) + 1);

@@ -105,6 +105,26 @@ Normalize Normalize::named(std::string_view name) {
       "normalize", name);
 }
 
+Transform Transform::then(const Transform& next) const {
+  next.validate();
+  require(!normalize || !next.normalize, "the query already normalizes");
+  Transform all = *this;
+  all.steps.insert(all.steps.end(), next.steps.begin(), next.steps.end());
+  if (next.interpolation != Interpolation::kBilinear) all.interpolation = next.interpolation;
+  if (next.normalize) all.normalize = next.normalize;
+  if (next.seed) all.seed = next.seed;
+  if (next.matrix != Matrix::kUnspecified) all.matrix = next.matrix;
+  if (next.range != Range::kUnspecified) all.range = next.range;
+  all.keep_hdr |= next.keep_hdr;
+  if (const auto black = Transform().fill; next.fill != black) {
+    require(all.fill == black || all.fill == next.fill, "a transform has one fill");
+    all.fill = next.fill;
+  }
+  if (next.min_visibility > 0) all.min_visibility = next.min_visibility;
+  all.validate();
+  return all;
+}
+
 void Transform::validate() const {
   for (const Step& step : steps) std::visit([](const auto& one) { check(one); }, step);
   check_only_one<Affine>(*this, "a transform can have only one Affine");

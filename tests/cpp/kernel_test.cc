@@ -43,6 +43,11 @@ class RandomCase {
         chance(0.5) ? ChannelOrder::kFirst : ChannelOrder::kLast);
   }
 
+  void sample(Sampler& sampler, void* frame) const {
+    sampler.sample(surface, std::array{Sampler::Target{pass->mapping, pass->color}},
+                   {frame, pass->dtype, pass->layout});
+  }
+
   Surface surface;
   std::shared_ptr<const SamplingPass> pass;
 
@@ -85,9 +90,10 @@ class RandomCase {
 
   /// Full-size bytes from 8-bit 4:2:0, which chance alone would seldom draw.
   void draw_plain_conversion() {
-    surface.format = {.size = {between(1, 30), 2 * between(4, 60)},
-                      .color = {chance(0.5) ? Matrix::kBt601 : Matrix::kBt2020,
-                                chance(0.5) ? Range::kFull : Range::kLimited}};
+    surface.format = {
+        .size = {between(1, 30), chance(0.5) ? 8 * between(1, 40) : 2 * between(4, 60)},
+        .color = {chance(0.5) ? Matrix::kBt601 : Matrix::kBt2020,
+                  chance(0.5) ? Range::kFull : Range::kLimited}};
     fill_planes();
     Transform transform{.steps = {Flip{0, 0.5}, Pad{between(0, 1) * 3, between(0, 1), 0, 0}}};
     add_crop(surface.format.size, transform);
@@ -179,7 +185,7 @@ TEST(Kernels, HighwayMatchesTheReferenceOnEveryTarget) {
     SCOPED_TRACE(cpu_kernel_name());
     const auto sampler = make_cpu_sampler();
     check_cases([&](const RandomCase& test, Bytes& written) {
-      sampler->sample(test.surface, std::array{Sampler::Target{test.pass, &written[kGuardBytes]}});
+      test.sample(*sampler, &written[kGuardBytes]);
     });
   }
   hwy::SetSupportedTargetsForTest(0);
@@ -196,9 +202,7 @@ TEST(Kernels, CudaMatchesTheReference) {
   check_cases([&](const RandomCase& test, Bytes& written) {
     const auto buffer = gpu::allocate(0, written.size());
     gpu::copy(buffer->data(), written.data(), written.size(), sampler->stream());
-    sampler->sample(test.surface,
-                    std::array{Sampler::Target{
-                        test.pass, static_cast<std::uint8_t*>(buffer->data()) + kGuardBytes}});
+    test.sample(*sampler, static_cast<std::uint8_t*>(buffer->data()) + kGuardBytes);
     gpu::copy(written.data(), buffer->data(), written.size(), sampler->stream());
   });
 }

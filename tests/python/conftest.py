@@ -106,3 +106,13 @@ def empty(tmp_path):
 def coco(shared_media, empty):
     empty.add_media("d", shared_media / "coco" / "val2017")
     return lambda kind: shared_media / "coco" / "annotations" / f"{kind}_val2017.json"
+
+
+@pytest.fixture
+def exact_torch():
+    """Seeds torch, and keeps its float32 convolutions from rounding to TF32."""
+    import torch
+
+    torch.manual_seed(0)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield

@@ -1,0 +1,140 @@
+"""Batches of planes as tensors that operators, compilers and graphs can take."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+import frameloom._core as _core
+from frameloom.arguments import text, whole
+from frameloom.planes import KeptPlanes
+from frameloom.video import Planes
+
+
+class Prepared(NamedTuple):
+    """The planes of a batch, and a table of how one stem samples them.
+
+    `shape` and `dtype` are those of the pixels that it stands for, so models that look at their
+    input take it too.
+    """
+
+    planes: torch.Tensor
+    table: torch.Tensor
+    fields: tuple[int, ...]
+    """Samples, frames of each or 0, height, width, and two numbers that the plan depends on."""
+    dtype: torch.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        samples, frames, height, width = self.fields[:4]
+        return (samples, frames, 3, height, width) if frames else (samples, 3, height, width)
+
+    def each_frame(self) -> "Prepared":
+        """The same with each frame as a sample, for a model of images."""
+        samples, frames = self.fields[:2]
+        fields = (samples * max(frames, 1), 0, *self.fields[2:])
+        return Prepared(self.planes, self.table, fields, self.dtype)
+
+    def clone(self, room: int = 0) -> "Prepared":
+        """A copy for a CUDA graph to read, with at least `room` bytes for planes."""
+        planes = self.planes.new_zeros(max(room, len(self.planes)))
+        return Prepared(planes, torch.empty_like(self.table), self.fields, self.dtype).copy_(self)
+
+    def copy_(self, other: "Prepared") -> "Prepared":
+        """Takes another batch, whose sources and crops may differ, into the same memory."""
+        if other.shape != self.shape or (self.fields[4] and not other.fields[4]):
+            raise ValueError(
+                f"a batch of {other.shape} cannot replace one of {self.shape}, nor one that is "
+                "resampled one that is not"
+            )
+        if len(other.planes) > len(self.planes):
+            raise ValueError(f"this batch needs clone(room={len(other.planes)})")
+        self.planes[: len(other.planes)].copy_(other.planes)
+        self.table.copy_(other.table)
+        return self
+
+
+def _as_tensor(data: Any) -> torch.Tensor:
+    if isinstance(data, torch.Tensor):
+        return data
+    return torch.from_numpy(data) if isinstance(data, np.ndarray) else torch.from_dlpack(data)
+
+
+def _blank(kept: "_core.KeptFrames", device: torch.device) -> KeptPlanes:
+    return KeptPlanes.of_all(torch.zeros(kept.bytes, dtype=torch.uint8, device=device), kept)
+
+
+def nv12(
+    y: torch.Tensor,
+    uv: torch.Tensor,
+    *,
+    matrix: str = "bt601",
+    range: str = "limited",
+    bit_depth: int = 8,
+) -> KeptPlanes:
+    """Copies 4:2:0 planes from elsewhere into a batch that a stem takes.
+
+    `y` is `[B, H, W]` or `[B, T, H, W]`, and `uv` has half its height and width, rounded up, and
+    then 2. They are uint8, or uint16 with a greater `bit_depth`, in the low bits. P010 is 16.
+    """
+    if y.ndim not in (3, 4):
+        raise ValueError(f"y is [B, H, W] or [B, T, H, W], not {list(y.shape)}")
+    *outer, height, width = y.shape
+    kept = _core.KeptFrames.nv12(outer, height, width, whole(bit_depth, "bit_depth"), str(y.device))
+    kept.tag(text(matrix, "matrix"), text(range, "range"))
+    planes = _blank(kept, y.device)
+    for name, given, own in [("y", y, planes.y), ("uv", uv, planes.uv)]:
+        if (given.shape, given.dtype) != (own.shape, own.dtype):
+            raise ValueError(
+                f"{name} should be {list(own.shape)} of {own.dtype}, "
+                f"not {list(given.shape)} of {given.dtype}"
+            )
+        own.copy_(given)
+    return planes
+
+
+def _kept(frames: Planes) -> KeptPlanes:
+    """A video's planes, moved to where kernels expect them."""
+    y, u, v = (_as_tensor(plane) for plane in (frames.y, frames.u, frames.v))
+    planes = _blank(frames.kept_on(str(y.device)), y.device)
+    for given, own in [(y, planes.y), (u, planes.u), (v, planes.v)]:
+        own.copy_(given)
+    return planes
+
+
+@functools.cache
+def _upload_stream(device: torch.device) -> Any:
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+
+
+def _table_on(rows: Any, device: torch.device) -> torch.Tensor:
+    if device.type == "cpu":
+        return torch.from_numpy(rows)
+    if torch.cuda.is_current_stream_capturing():
+        raise RuntimeError("call stem.prepare(batch) before a CUDA graph is captured")
+    # On the current stream, the copy would wait for the model's queued work.
+    with torch.cuda.stream(_upload_stream(device)):
+        return torch.from_numpy(rows).to(device)
+
+
+def prepare(batch: Any, steps: Any, dtype: torch.dtype) -> Prepared:
+    """`steps` has a `key` and builds a transform. The table is made once for a batch."""
+    if not isinstance(batch, KeptPlanes | Planes):
+        raise TypeError(
+            f"a stem takes a batch of format='yuv' or a tensor, not {type(batch).__name__}"
+        )
+    made = batch.__dict__.setdefault("_prepared", {})
+    if steps.key not in made:
+        planes = _kept(batch) if isinstance(batch, Planes) else batch
+        data, kept = _as_tensor(planes.data), planes._kept
+        if planes._frames.shape != tuple(kept.shape):
+            raise TypeError("a stem takes a whole batch, not one of its `planes`")
+        if data.is_cuda != kept.on_gpu or data.nbytes < kept.bytes or not data.is_contiguous():
+            raise ValueError("this batch's data was replaced; give the loader the stem's device")
+        fields, rows = _core.describe_frames(kept, steps.build())
+        made[steps.key] = data, _table_on(rows, data.device), tuple(fields)
+    data, table, fields = made[steps.key]
+    if table.is_cuda:
+        table.record_stream(torch.cuda.current_stream(table.device))
+    return Prepared(data, table, fields, dtype)

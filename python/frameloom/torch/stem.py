@@ -1,0 +1,187 @@
+"""A convolution together with its preprocessing, as a module."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import torch
+from torch import nn
+
+import frameloom._core as _core
+from frameloom.errors import DeviceError
+from frameloom.record import Record
+from frameloom.steps import Step
+from frameloom.torch import inputs, operators
+from frameloom.torch.inputs import Prepared
+from frameloom.torch.plans import (
+    DTYPES,
+    PLANS,
+    Geometry,
+    libraries,
+    native_convolution,
+    native_layer,
+)
+from frameloom.transforms import TransformOptions, build_transform
+
+
+class _Steps(NamedTuple):
+    """A transform in a form that pickles."""
+
+    steps: Sequence[Step] | Step
+    options: TransformOptions
+    key: str
+
+    def build(self) -> "_core.Transform":
+        return build_transform(self.steps, self.options)
+
+
+def _geometry_of(conv: Any) -> Geometry:
+    kind = next((kind for kind in (nn.Conv2d, nn.Conv3d) if isinstance(conv, kind)), None)
+    name = type(conv).__name__
+    if kind is None:
+        raise TypeError(f"fuse takes a Conv2d or Conv3d, not {name}; give it that layer alone")
+    plain = all(getattr(type(conv), f) is getattr(kind, f) for f in ("forward", "_conv_forward"))
+    if not plain or "forward" in vars(conv) or conv._forward_hooks or conv._forward_pre_hooks:
+        raise TypeError(
+            f"this {name} has a forward method or hooks of its own, which would be lost"
+        )
+    if not isinstance(conv.weight, nn.Parameter):
+        raise TypeError(f"this {name} computes its weight; fuse needs a plain parameter")
+    if conv.in_channels != 3:
+        raise ValueError(f"a first layer has 3 input channels, and this has {conv.in_channels}")
+    sides = conv._reversed_padding_repeated_twice
+    columns = conv.kernel_size, conv.stride, conv.dilation, sides[-2::-2], sides[::-2]
+    axes = tuple(int(value) for axis in zip(*columns, strict=True) for value in axis)
+    return Geometry(axes, conv.groups, conv.padding_mode)
+
+
+class Stem(nn.Module):
+    """What `fuse` returns. Its `weight` and `bias` are the convolution's own."""
+
+    def __init__(self, conv: Any, steps: _Steps, plan: str, layout: str | None) -> None:
+        super().__init__()
+        self._geometry = _geometry_of(conv)
+        self.weight: nn.Parameter = conv.weight
+        self.bias: nn.Parameter | None
+        self.register_parameter("bias", conv.bias)
+        self._steps, self._plan, self._layout = steps, plan, layout
+        self._latest: tuple[Any, ...] | None = None
+        native_convolution(self._geometry, conv.out_channels)
+        _core.check_layer_steps(steps.build())
+
+    @property
+    def channels_last(self) -> bool:
+        """As asked for, or else as the weight is, which is torch's own rule."""
+        if self._layout is not None:
+            return self._layout == "channels_last"
+        return self.weight.stride(1) == 1 and self.weight.stride(-1) == 3
+
+    def result_dtype(self) -> torch.dtype:
+        kind = self.weight.device.type
+        if kind not in ("cpu", "cuda"):
+            raise DeviceError(f"a stem runs on the CPU or CUDA, and its weight is on {kind}")
+        if self.weight.dtype not in DTYPES:
+            raise TypeError(f"a stem is float16, bfloat16 or float32, not {self.weight.dtype}")
+        return (
+            torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else self.weight.dtype
+        )
+
+    def _plan_asked(self) -> str:
+        timed = self._plan == "auto"
+        return "composed" if timed and torch.are_deterministic_algorithms_enabled() else self._plan
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def prepare(self, batch: Any) -> Prepared:
+        """The batch as plain tensors, for a graph that is captured or compiled without a break."""
+        return inputs.prepare(batch, self._steps, self.weight.dtype)
+
+    def forward(self, batch: Any) -> torch.Tensor:
+        if isinstance(batch, torch.Tensor):
+            return self._geometry.convolve(batch, self.weight, self.bias)
+        planes, table, fields, _ = batch if isinstance(batch, Prepared) else self.prepare(batch)
+        weight, bias, dtype, last = self.weight, self.bias, self.result_dtype(), self.channels_last
+        for own in (weight, table) if bias is None else (weight, table, bias):
+            if own.device != planes.device:
+                raise DeviceError(
+                    f"the batch is on {planes.device} and the stem on {own.device}; give the "
+                    "loader the stem's device"
+                )
+        plan = self._plan_asked()
+        self.__dict__["_latest"] = fields, dtype, last, plan
+        tracked = torch.is_grad_enabled() or torch.compiler.is_compiling()
+        # The dispatcher would take as long as a small kernel.
+        operator: Any = torch.ops.frameloom.first_layer if tracked else operators.first_layer
+        result: torch.Tensor = operator(
+            planes, table, weight, bias, fields, *self._geometry, dtype, last, plan
+        )
+        return result.unflatten(0, fields[:2]) if fields[1] and weight.ndim == 4 else result
+
+    @property
+    def plan(self) -> Record | None:
+        """The `name` of the latest call's plan, and the `milliseconds` of each that was timed.
+
+        It is None before the first call.
+        """
+        if self._latest is None:
+            return None
+        fields, dtype, last, asked = self._latest
+        if asked != "auto":
+            return Record(name=asked, pinned=True, milliseconds={})
+        gpu, layer = (
+            self.weight.get_device(),
+            native_layer(self._geometry, len(self.weight), dtype, last),
+        )
+        choice = layer.chosen(fields, gpu, libraries(gpu))
+        return choice and Record(name=choice[0], pinned=False, milliseconds=choice[1])
+
+    def fixed(self) -> tuple["_core.FixedLayer", Callable[[], None]]:
+        """For a loader: a copy of it, and a check that the copy is still true."""
+        parameters = list(self.parameters())
+
+        def versions() -> list[Any]:
+            return [(own.data_ptr(), own.is_inference() or own._version) for own in parameters]
+
+        def check() -> None:
+            if torch.is_grad_enabled() and any(own.requires_grad for own in parameters):
+                raise ValueError(
+                    "a loader's stem gets no gradients; call requires_grad_(False) or use "
+                    "torch.no_grad(), or to train it call it on batches of format='yuv'"
+                )
+            if versions() != copied:
+                raise ValueError("the stem's weights changed after the loader was made")
+
+        copied = versions()
+        values = [own.detach().float().cpu().numpy().ravel() for own in parameters]
+        convolution = native_convolution(self._geometry, len(self.weight))
+        bias = values[1] if self.bias is not None else np.empty(0, np.float32)
+        return _core.FixedLayer(convolution, self._steps.build(), values[0], bias), check
+
+    def extra_repr(self) -> str:
+        return f"{native_convolution(self._geometry, len(self.weight)).text()}, plan={self._plan}"
+
+
+def fuse(
+    conv: nn.Module,
+    transform: Sequence[Step] | Step = (),
+    *,
+    plan: str = "auto",
+    layout: str | None = None,
+    **options: Unpack[TransformOptions],
+) -> Stem:
+    """A module that takes a batch of `format="yuv"` to `conv(preprocess(frames))`.
+
+    `conv` is a Conv2d or Conv3d with three input channels, whose parameters it shares. The steps
+    and keywords are those of `Query.transform` that are not random, and follow the query's own.
+    `plan` is "auto", or pins "composed", "split" or "fused". `layout` is the result's memory
+    format, "channels_first" or "channels_last"; by default the weight's.
+
+    A Conv2d keeps the batch's dimensions: `[B, C, H, W]` or `[B, T, C, H, W]`. A Conv3d gives
+    `[B, C, T, H, W]`. A tensor is taken as preprocessed already, and only convolved.
+    """
+    if plan not in ("auto", *PLANS):
+        raise ValueError(f"plan must be 'auto' or one of {', '.join(PLANS)}, not {plan!r}")
+    if layout not in (None, "channels_first", "channels_last"):
+        raise ValueError(f"layout must be 'channels_first' or 'channels_last', not {layout!r}")
+    steps, options = copy.deepcopy((transform, options))
+    return Stem(conv, _Steps(steps, options, build_transform(steps, options).json()), plan, layout)

@@ -1,0 +1,110 @@
+#include "cuda/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/environment.h"
+#include "cuda/check.h"
+
+namespace frameloom::gpu {
+namespace {
+
+/// What lets two blocks share a processor of an A100 or H100.
+constexpr std::int64_t kRoomyTileBytes = 64 << 10;
+constexpr int kMostBlockRows = 32;
+
+/// Instructions of all threads, roughly.
+double block_cost(const ConvolutionTiling& tiling, bool resamples) {
+  constexpr double kToStart = 400.0 * kThreads;
+  const TileShape& tile = tiling.tile;
+  const double pixels = resamples ? 150.0 * round_up(tile.width, 32) * round_up(tile.height, 4)
+                                  : 30.0 * tile.width * tile.height;
+  const int products =
+      divide_up(tiling.block.height * tiling.block.width, ConvolutionTiling::kWarpPixels) *
+      tiling.channel_groups;
+  return kToStart + pixels * tiling.layer.time.kernel +
+         32.0 * round_up(products, kWarps) * (200 + 55 * tiling.steps);
+}
+
+}  // namespace
+
+Capacity capacity() {
+  int device = 0;
+  Capacity found;
+  check(cudaGetDevice(&device), "find the current GPU");
+  check(cudaDeviceGetAttribute(&found.processors, cudaDevAttrMultiProcessorCount, device),
+        "describe a GPU");
+  check(cudaDeviceGetAttribute(&found.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+        "describe a GPU");
+  return found;
+}
+
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype)
+    : layer(convolution), channel_groups(divide_up(convolution.channels, kWarpChannels)) {
+  // Halves are read in aligned pairs, so all outputs must start at elements of one parity.
+  const bool halves = dtype != DType::kFloat32;
+  const bool padded = halves && layer.across.stride % 2 == 1;
+  tile = {{1, kGroup}, padded ? TileOrder::kRgbx : TileOrder::kRgb, dtype};
+  lead = halves && !padded ? layer.across.before % 2 : 0;
+  line_words = divide_up(lead + layer.across.extent() * tile.pixel_pitch(), halves ? 2 : 1);
+  const std::int64_t words = std::int64_t{line_words} * layer.time.kernel * layer.down.kernel;
+  steps = divide_up(static_cast<int>(std::min<std::int64_t>(words, 1 << 30)), kStepWords);
+  tile = tile_for({1, 1}, true);
+}
+
+TileShape ConvolutionTiling::tile_for(Size outputs, bool anywhere) const {
+  const bool shifts = anywhere && outputs.width * layer.across.stride % kGroup != 0;
+  const int margin = shifts ? kGroup - 1 : -layer.across.before & (kGroup - 1);
+  return {{layer.down.reach(outputs.height),
+           round_up(margin + layer.across.reach(outputs.width), kGroup)},
+          tile.order,
+          tile.dtype};
+}
+
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype,
+                                     const KernelInput& input)
+    : ConvolutionTiling(convolution, dtype) {
+  frame = {layer.down.outputs(input.size.height), layer.across.outputs(input.size.width)};
+  times = layer.time.outputs(input.frames);
+  const bool resamples = input.passes != nullptr && !input.unscaled;
+  const Capacity card = capacity();
+  const double at_once = 2.0 * card.processors;
+  ConvolutionTiling trial = *this;
+  double least = std::numeric_limits<double>::infinity();
+  const auto consider = [&](int width) {
+    for (int height = 1; height <= std::min(frame.height, kMostBlockRows); ++height) {
+      trial.block = {height, width};
+      trial.tile = tile_for(trial.block, width < frame.width);
+      if (trial.shared_bytes(resamples) > card.shared_bytes) return;
+      const double blocks = static_cast<double>(input.samples) * times *
+                            divide_up(frame.height, height) * divide_up(frame.width, width);
+      const double crowding = trial.shared_bytes(false) > kRoomyTileBytes ? 1.5 : 1;
+      const double cost = std::ceil(blocks / at_once) * crowding * block_cost(trial, resamples);
+      if (cost < least) least = cost, block = trial.block, tile = trial.tile;
+    }
+  };
+  consider(frame.width);
+  for (const int parts : {2, 3, 4}) {
+    if (frame.width > 2 * parts * kGroup) consider(round_up(divide_up(frame.width, parts), kGroup));
+  }
+  for (int width = 256; width >= 1; width /= 2) {
+    if (width < frame.width && (width >= kGroup || std::isinf(least))) consider(width);
+  }
+  if (const std::string forced = environment({"FL_TILE"}); !forced.empty()) {  // TUNE
+    block = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
+    tile = tile_for(block, block.width < frame.width);  // TUNE
+  }  // TUNE
+  if (!environment({"FL_SHOW"}).empty()) printf("[%dx%d]", block.height, block.width);  // TUNE
+  by_block_width = Divider(block.width);
+}
+
+bool can_convolve(const Convolution& convolution, DType dtype, bool resamples) {
+  return ConvolutionTiling(convolution, dtype).shared_bytes(resamples) <= capacity().shared_bytes;
+}
+
+std::size_t convolution_workspace(const Convolution& convolution, DType dtype) {
+  return ConvolutionTiling(convolution, dtype).workspace_bytes();
+}
+
+}  // namespace frameloom::gpu
