@@ -15,6 +15,13 @@
 
 namespace frameloom {
 
+/// How general a kernel some frames need. Each kind includes those before it.
+enum class SourceKind : std::uint8_t {
+  kUnscaled,  ///< 8-bit 4:2:0 that needs only its colours converted.
+  kUsual,     ///< 8-bit 4:2:0 with repeated chroma and a plain matrix, and no warp.
+  kAny,
+};
+
 /// What kernels and plans depend on, of a batch.
 struct InputShape {
   std::int64_t samples = 0;
@@ -22,8 +29,7 @@ struct InputShape {
   std::int64_t frames = 0;
   /// Of the pixels that the layer sees.
   Size size;
-  /// Whether every frame is 8-bit 4:2:0 and needs only its colours converted.
-  bool unscaled = false;
+  SourceKind kind = SourceKind::kAny;
   /// The base-2 logarithm of the source pixels that an average frame reads, rounded.
   int source_scale = 0;
 

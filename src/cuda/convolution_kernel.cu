@@ -2,6 +2,7 @@
 // through a table of offsets. The tile is sampled from planes, or copied from a tensor.
 #include "cuda/fill_tile.cuh"
 #include "cuda/tensor_cores.cuh"
+#include "cuda/launch.cuh"
 
 namespace frameloom::gpu {
 namespace {
@@ -12,8 +13,7 @@ struct Job {
   Tiling tiling;
   KernelOutput output;
   std::uint8_t* workspace;
-  /// Whether each 8 neighbours in the result are aligned.
-  bool vectors;
+  
 };
 
 /// Fills the workspace. A thread makes what one lane loads of two slots in one step.
@@ -84,17 +84,23 @@ __device__ void load_tile(const Tile& tile, const T* frame, Size size, PaddingMo
       }
       return;
     }
-    float rgb[kGroup][3] = {};
-#pragma unroll
+    if (y < 0 || (padding == PaddingMode::kZeros && (left < 0 || left >= size.width)))
+      return tile.put_group<T>(column, row, {});
+#pragma unroll 2
     for (int i = 0; i < kGroup; ++i) {
-      const int x = y < 0 ? -1 : padded_position(left + i, size.width, padding);
+      const int x = padded_position(left + i, size.width, padding);
+      float rgb[3] = {};
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
-        if (x >= 0) rgb[i][c] = __ldg(line + 3 * x + c);
+        if (x >= 0) rgb[c] = __ldg(line + 3 * x + c);
       }
+      tile.put<T>(column + i, row, rgb);
     }
-    tile.put_group<T>(column, row, rgb);
   });
+}
+
+__device__ unsigned shared_word(int address) {
+  return *static_cast<const unsigned*>(__cvta_shared_to_generic(address));
 }
 
 /// The outputs of a block.
@@ -119,14 +125,14 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
   const int products = divide_up(pixels, Tiling::kWarpPixels) * tiling.channel_groups;
   const int row_bytes = layer.down.stride * tiling.tile.row_pitch() * sizeof(T);
   const int column_bytes = layer.across.stride * tiling.tile.pixel_pitch() * sizeof(T);
-  const int first_byte = (block.margin * tiling.tile.pixel_pitch() - tiling.lead) * sizeof(T);
+  const int first_byte = static_cast<int>(__cvta_generic_to_shared(shared_memory)) + (block.margin * tiling.tile.pixel_pitch() - tiling.lead) * sizeof(T);
   const std::int64_t area = std::int64_t{frame.height} * frame.width;
   const std::int64_t corner = block.time * area + block.top * frame.width + block.left;
   const std::int64_t plane = area * tiling.times;
   T* const result = static_cast<T*>(job.output.data) + block.sample * plane * layer.channels +
                     corner * (kLast ? layer.channels : 1);
 
-  for (int product = threadIdx.x / 32; product < products; product += kWarps) {
+  for (int product = threadIdx.x / 32; product < products; product += blockDim.x / 32) {
     const int group = product % tiling.channel_groups;
     const int first_pixel = product / tiling.channel_groups * Tiling::kWarpPixels;
     const int first_channel = group * Tiling::kWarpChannels;
@@ -162,8 +168,7 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
       }
 #pragma unroll
       for (int slot = 0; slot < kPixelSlots; ++slot)
-        of_pixels[slot] = {*shared_at<unsigned>(starts[slot] + offset.x),
-                           *shared_at<unsigned>(starts[slot] + offset.y)};
+        of_pixels[slot] = {shared_word(starts[slot] + offset.x), shared_word(starts[slot] + offset.y)};
       // After the last step this reads a bias, which is not used.
       offset = __ldg(offsets += 4);
       if constexpr (kLast) {
@@ -173,43 +178,60 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
       }
     }
 
-    // Null outside the result.
-    const auto address = [&](int pixel, int channel) -> T* {
-      const int row = tiling.by_block_width.quotient(pixel), column = pixel - row * width;
-      if (pixel >= pixels || block.left + column >= frame.width || channel >= layer.channels)
-        return nullptr;
-      const int at = row * frame.width + column;
-      return result + (kLast ? std::int64_t{at} * layer.channels + channel : channel * plane + at);
-    };
+    // Calls `use` with each 8 neighbours that this lane has: those of row 8 slot + g, from `start` + 8t.
+    const auto each_eight = [&](const auto& use) {
 #pragma unroll
-    for (int i = 0; i < kFirstSlots; ++i) {
+      for (int slot = 0; slot < kFirstSlots; ++slot) {
 #pragma unroll
-      for (int part = 0; part < kSecondSlots / 4; ++part) {
-        float values[8];
+        for (int part = 0; part < kSecondSlots / 4; ++part) {
+          float values[8];
 #pragma unroll
-        for (int j = 0; j < 8; ++j) values[j] = sums[i / 2][4 * part + j / 2][i % 2 * 2 + j % 2];
-        const int pixel = first_pixel + (kLast ? 8 * i + g : 32 * part + 8 * t);
-        const int channel = first_channel + (kLast ? 8 * t : 8 * i + g);
-        if (job.vectors) {
-          if (T* to = address(pixel, channel)) store_eight(to, values);
-          continue;
-        }
-#pragma unroll
-        for (int j = 0; j < 8; ++j) {
-          if (T* to = address(pixel + (kLast ? 0 : j), channel + (kLast ? j : 0)))
-            *to = rounded<T>(values[j]);
+          for (int j = 0; j < 8; ++j) values[j] = sums[slot / 2][4 * part + j / 2][slot % 2 * 2 + j % 2];
+          use(8 * slot, 32 * part, values);
         }
       }
+    };
+    // Calls `use` with an element's address, if it is in the result.
+    const auto at = [&](int row, int along, const auto& use) {
+      const int pixel = first_pixel + (kLast ? row : along), channel = first_channel + (kLast ? along : row);
+      const int line = tiling.by_block_width.quotient(pixel), column = pixel - line * width;
+      const int place = line * frame.width + column;
+      if (pixel < pixels && column < frame.width - block.left && channel < layer.channels)
+        use(result + (kLast ? std::int64_t{place} * layer.channels + channel : channel * plane + place));
+    };
+    if (tiling.vectors && width == frame.width) {
+      const int pixel = first_pixel + (kLast ? g : 8 * t), channel = first_channel + (kLast ? 8 * t : g);
+      const std::int64_t pitch = kLast ? layer.channels : plane;
+      T* to = result + (kLast ? pixel * pitch + channel : channel * pitch + pixel);
+      const int rows = kLast ? pixels - pixel : layer.channels - channel;
+      const int length = kLast ? layer.channels - channel : pixels - pixel;
+      each_eight([&](int row, int start, const float* values) {
+        if (row < rows && start < length) store_eight(to + row * pitch + start, values);
+      });
+    } else if (tiling.vectors) {
+      each_eight([&](int row, int start, const float* values) {
+        at(row + g, start + 8 * t, [&](T* to) { store_eight(to, values); });
+      });
+    } else {
+      // Through shared memory, so that a warp's stores are neighbours.
+      float* staged = shared_at<float>(tiling.staging_start()) + threadIdx.x / 32 * 256;
+      each_eight([&](int row, int start, const float* values) {
+        store_eight(staged + 8 * lane, values);
+        __syncwarp();
+#pragma unroll 1
+        for (int i = 0; i < 8; ++i) at(row + i, start + lane, [&](T* to) { *to = rounded<T>(staged[32 * i + lane]); });
+        __syncwarp();
+      });
     }
   }
 }
 
-template <bool kResamples>
-__global__ void __launch_bounds__(kThreads, 2)
-    convolve_tiles(const __grid_constant__ KernelInput input, const __grid_constant__ Job job) {
+template <SourceKind kKernel>
+__global__ void __launch_bounds__(threads_for(kKernel, Tiling::kBlocks), Tiling::kBlocks)
+    convolve_tiles(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Job job) {
   const Tiling& tiling = job.tiling;
   const Convolution& layer = tiling.layer;
-  const BlockPlace place(tiling.frame, tiling.block);
+  const BlockPlace place(first_frame, tiling.block);
   const std::int64_t sample = place.frame / tiling.times;
   const int time = place.frame % tiling.times;
   const int left = place.left * layer.across.stride - layer.across.before;
@@ -222,7 +244,7 @@ __global__ void __launch_bounds__(kThreads, 2)
                         input.frames, layer.padding);
     const std::int64_t frame = sample * input.frames + at;
     if (input.passes != nullptr && at >= 0) {
-      fill_tile<kResamples>(tile, input.passes[frame], input.data, layer.time.kernel * bytes);
+      fill_tile<kKernel>(tile, input.passes[frame], input.data, layer.time.kernel * bytes);
       continue;
     }
     with_float_type(tile.dtype, [&](auto type) {
@@ -249,20 +271,14 @@ void convolve(const Convolution& convolution, const Weights& weights, const Kern
   if (is_pointwise(convolution, input, activations))
     return launch_pointwise(convolution, weights, input, activations, stream);
   const DType dtype = activations.dtype;
-  const Tiling tiling(convolution, dtype, input);
-  const bool vectors = activations.layout == ChannelOrder::kLast
-                           ? convolution.channels % 8 == 0
-                           : tiling.frame.width % 8 == 0 && tiling.block.width % 8 == 0;
-  const Job job{tiling, activations, static_cast<std::uint8_t*>(workspace), vectors};
-  const auto pack = dtype == DType::kFloat16    ? pack_weights<__half>
+  const Tiling tiling(convolution, input, activations);
+  const Job job{tiling, activations, static_cast<std::uint8_t*>(workspace)};
+const auto pack = dtype == DType::kFloat16    ? pack_weights<__half>
                     : dtype == DType::kBfloat16 ? pack_weights<__nv_bfloat16>
                                                 : pack_weights<float>;
   pack<<<divide_up(tiling.channel_groups * tiling.steps * 64, kThreads), kThreads, 0,
          native(stream)>>>(job, weights);
-  const bool resamples = input.passes != nullptr && !input.unscaled;
-  launch_tiles(resamples ? convolve_tiles<true> : convolve_tiles<false>,
-               input.samples * tiling.times, tiling.frame, tiling.block,
-               tiling.shared_bytes(resamples), stream, input, job);
+  launch_tiles(FRAMELOOM_KERNEL_FOR(convolve_tiles, tiling.kernel), {input.samples * tiling.times, tiling.frame, tiling.block, tiling.shared_bytes(), tiling.threads()}, stream, input, job);
 }
 
 }  // namespace frameloom::gpu

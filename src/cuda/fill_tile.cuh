@@ -1,8 +1,7 @@
 // The sampling pass: from planes to a tile. Around the frame, a tile is zero.
 #pragma once
 
-#include "cuda/check.h"
-#include "cuda/resample.cuh"
+#include "cuda/resample_products.cuh"
 
 namespace frameloom::gpu {
 
@@ -51,8 +50,39 @@ static __device__ __noinline__ float3 warp_pixel(const FramePass& pass, const st
                  : float3{fill[0], fill[1], fill[2]};
 }
 
-/// For a FramePass that is unscaled.
-template <class T>
+__device__ inline bool within(int x, int y, Size size) {
+  return static_cast<unsigned>(x) < size.width && static_cast<unsigned>(y) < size.height;
+}
+
+/// Makes the bytes the first to leave L2, which also ends what read_ahead() asked for.
+__device__ inline uint2 load_once(const std::uint8_t* from) {
+  std::uint64_t policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  uint2 bytes;
+  asm volatile("ld.global.nc.L2::cache_hint.v2.u32 {%0, %1}, [%2], %3;" : "=r"(bytes.x), "=r"(bytes.y) : "l"(from), "l"(policy));
+  return bytes;
+}
+
+/// Reads that are spread among a stream of writes make the memory turn around each time, which
+/// costs a tenth of its rate. So the first blocks of each `burst` of unscaled frames pull all their
+/// planes into L2.
+__device__ inline void read_ahead(const KernelInput& input, int frame, int burst) {
+  if (burst == 0) return;
+  const int lines = divide_up(input.size.width, 128), rows = input.size.height * 3 / 2;
+  const int first = frame / burst * burst;
+  const unsigned block = ((frame - first) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  if (block * kThreads >= burst * rows * lines) return;
+  const unsigned line = block * kThreads + threadIdx.x;
+  const unsigned own = line / lines / rows, row = line / lines % rows;
+  if (own >= burst || first + own >= input.samples * input.frames) return;
+  const FramePass& pass = input.passes[first + own];
+  const bool chroma = row >= input.size.height;
+  const int y = (static_cast<int>(pass.mapping.y.origin) >> chroma) + row - (chroma ? input.size.height : 0);
+  const int x = static_cast<int>(pass.mapping.x.origin) + line % lines * 128;
+  asm volatile("prefetch.global.L2::evict_last [%0];" ::"l"(static_cast<const std::uint8_t*>(input.data) + pass.planes[chroma].offset + y * pass.planes[chroma].stride + x));
+}
+
+/// For SourceKind::kUnscaled.
 __device__ __forceinline__ void convert_tile(const Tile& tile, const FramePass& pass,
                                              const std::uint8_t* buffer) {
   const LinearColor color(pass.color);
@@ -63,148 +93,180 @@ __device__ __forceinline__ void convert_tile(const Tile& tile, const FramePass& 
   const std::uint8_t* chroma = buffer + pass.planes[1].offset + left;
   const int luma_stride = static_cast<int>(pass.planes[0].stride);
   const int chroma_stride = static_cast<int>(pass.planes[1].stride);
-  tile.each_group([&](int column, int row) {
-    const int x = tile.left + column, y = tile.top + row;
-    float rgb[kGroup][3] = {};
-    if (x >= 0 && y >= 0 && x < size.width && y < size.height) {
-      const uint2 ys = __ldg(reinterpret_cast<const uint2*>(luma + (top + y) * luma_stride + x));
-      const uint2 uvs =
-          __ldg(reinterpret_cast<const uint2*>(chroma + (top + y) / 2 * chroma_stride + x));
-      const auto byte = [](uint2 bytes, int i) {
-        return static_cast<float>((i < 4 ? bytes.x : bytes.y) >> i % 4 * 8 & 255);
-      };
-#pragma unroll
-      for (int i = 0; i < kGroup; ++i)
-        color.convert(byte(ys, i), byte(uvs, i & ~1), byte(uvs, i | 1), rgb[i]);
+  struct Group {
+    int column, row;
+    bool inside;
+    uint2 ys, uvs;
+  };
+  const auto fetch = [&](int index) {
+    const int row = tile.groups.quotient(index), column = (index - row * tile.groups.divisor) * kGroup;
+    Group group{column, row, row < tile.height && within(tile.left + column, tile.top + row, size)};
+    if (group.inside) {
+      const int x = tile.left + column, y = top + tile.top + row;
+      group.ys = load_once(luma + (y * luma_stride + x));
+      group.uvs = load_once(chroma + ((y >> 1) * chroma_stride + x));
     }
-    tile.put_group<T>(column, row, rgb);
-  });
+    return group;
+  };
+  // Each group is loaded while the one before is converted.
+  Group next = fetch(threadIdx.x);
+#pragma unroll 1
+  for (int index = threadIdx.x; next.row < tile.height;) {
+    const Group own = next;
+    next = fetch(index += blockDim.x);
+const auto byte = [](uint2 bytes, int k) {
+        return static_cast<float>((k < 4 ? bytes.x : bytes.y) >> k % 4 * 8 & 255);
+      };
+      float rgb[kGroup][3] = {};
+      if (own.inside) {
+#pragma unroll
+        for (int k = 0; k < kGroup; ++k)
+          color.convert(byte(own.ys, k), byte(own.uvs, k & ~1), byte(own.uvs, k | 1), rgb[k]);
+      }
+      with_type(tile.dtype, [&](auto type) { tile.put_group<decltype(type)>(own.column, own.row, rgb); });
+  }
 }
 
-/// Writes what resample_tile() does not: padding, borders and a warped picture.
-__device__ inline void fill_around(const Tile& tile, const FramePass& pass,
-                                   const std::uint8_t* buffer) {
+/// Writes what resampling does not: padding, borders, and with kMayWarp a warped picture.
+template <bool kMayWarp>
+__device__ __forceinline__ void fill_around(const Tile& tile, const FramePass& pass, const std::uint8_t* buffer) {
   const Mapping& mapping = pass.mapping;
   const Size canvas = mapping.canvas, content = mapping.content;
   const int left = tile.left - mapping.left, top = tile.top - mapping.top;
-  const bool warps = pass.warps;
-  const auto within = [](int x, int y, Size size) {
-    return x >= 0 && y >= 0 && x < size.width && y < size.height;
-  };
+  const bool warps = kMayWarp && pass.warps;
   if (!warps && within(left, top, content) &&
       within(left + tile.width - 1, top + tile.height - 1, content))
     return;
-  for (int i = threadIdx.x; i < tile.width * tile.height; i += kThreads) {
-    const int row = tile.groups.quotient(i / kGroup), column = i - row * tile.width;
-    float3 rgb = {};
-    if (within(left + column, top + row, content)) {
-      if (!warps) continue;
-      rgb = warp_pixel(pass, buffer, left + column, top + row);
-    } else if (within(tile.left + column, tile.top + row, canvas)) {
-      rgb = {pass.color.fill[0], pass.color.fill[1], pass.color.fill[2]};
-    }
-    with_type(tile.dtype, [&](auto type) {
-      tile.put<decltype(type)>(column, row, {rgb.x, rgb.y, rgb.z});
-    });
-  }
-}
-
-/// `strips` is where kResamplingBytes of shared memory are free.
-__device__ __forceinline__ void resample_tile(const Tile& tile, const FramePass& pass,
-                                              const std::uint8_t* buffer, int strips) {
-  const Mapping& mapping = pass.mapping;
-  const PictureFormat& format = pass.format;
-  const bool transpose = mapping.transpose;
-  // The tile's corner and its part of the picture, along the stored axes.
-  int2 corner = {tile.left - mapping.left, tile.top - mapping.top};
-  int2 end = {min(corner.x + tile.width, mapping.content.width),
-              min(corner.y + tile.height, mapping.content.height)};
-  if (transpose) corner = {corner.y, corner.x}, end = {end.y, end.x};
-  const int2 begin = {max(corner.x, 0), max(corner.y, 0)};
-  if (begin.x >= end.x) return;
-  const int columns = divide_up(end.x - begin.x, 32);
-  const bool usual = format.bit_depth == 8 && format.chroma_shift_x == 1 &&
-                     format.chroma_shift_y == 1 && !format.grey && !format.smooth_chroma &&
-                     mapping.interpolation == Interpolation::kBilinear;
-  float* strip = shared_at<float>(strips) + threadIdx.x / 32 * kStripRows * kStripPitch;
-  for (int i = threadIdx.x / 32;; i += kWarps) {
-    const int x = begin.x + i % columns * 32 + threadIdx.x % 32;
-    const int y = begin.y + i / columns * kStripRows;
-    if (y >= end.y) return;
-    float coded[3][kStripRows] = {};
-    const int column = min(x, end.x - 1);
-    if (usual) {
-      resample<std::uint8_t, true>(pass, buffer, column, y, end.y - 1, strip, coded);
-    } else if (format.bit_depth == 8) {
-      resample<std::uint8_t, false>(pass, buffer, column, y, end.y - 1, strip, coded);
-    } else {
-      resample<std::uint16_t, false>(pass, buffer, column, y, end.y - 1, strip, coded);
-    }
-    float rgb[kStripRows][3];
-    if (pass.color.linear()) {
-      const LinearColor color(pass.color);
-#pragma unroll
-      for (int row = 0; row < kStripRows; ++row)
-        color.convert(coded[0][row], coded[1][row], coded[2][row], rgb[row]);
-    } else {
-#pragma unroll
-      for (int row = 0; row < kStripRows; ++row) {
-        const float3 own = convert_any(pass.color, {coded[0][row], coded[1][row], coded[2][row]});
-        rgb[row][0] = own.x, rgb[row][1] = own.y, rgb[row][2] = own.z;
+  tile.each_group([&](int first, int row) {
+    if (!warps && within(left + first, top + row, content) && within(left + first + kGroup - 1, top + row, content))
+      return;
+    if (!within(tile.left + first, tile.top + row, canvas))
+      return with_type(tile.dtype, [&](auto type) { tile.put_group<decltype(type)>(first, row, {}); });
+#pragma unroll 1
+    for (int column = first; column < first + kGroup; ++column) {
+      float3 rgb = {};
+      if (within(left + column, top + row, content)) {
+        if (!warps) continue;
+        rgb = warp_pixel(pass, buffer, left + column, top + row);
+      } else if (within(tile.left + column, tile.top + row, canvas)) {
+        rgb = {pass.color.fill[0], pass.color.fill[1], pass.color.fill[2]};
       }
+      with_type(tile.dtype, [&](auto type) { tile.put<decltype(type)>(column, row, {rgb.x, rgb.y, rgb.z}); });
     }
-    with_type(tile.dtype, [&](auto type) {
-#pragma unroll
-      for (int row = 0; row < kStripRows; ++row) {
-        const int along = x - corner.x, down = y + row - corner.y;
-        if (x < end.x && y + row < end.y)
-          tile.put<decltype(type)>(transpose ? down : along, transpose ? along : down, rgb[row]);
-      }
-    });
-  }
+  });
 }
 
-/// Without kResamples, the pass must be unscaled.
-template <bool kResamples>
-__device__ __forceinline__ void fill_tile(const Tile& tile, const FramePass& pass,
-                                          const void* planes, int strips) {
-  const auto* buffer = static_cast<const std::uint8_t*>(planes);
-  if (!kResamples || pass.unscaled)
-    return with_type(tile.dtype,
-                     [&](auto type) { convert_tile<decltype(type)>(tile, pass, buffer); });
-  fill_around(tile, pass, buffer);
-  if (!pass.warps) resample_tile(tile, pass, buffer, strips);
-}
-
-/// Where a block's tile is. The blocks go through the tiles of each frame in rows.
-struct BlockPlace {
-  __device__ BlockPlace(Size whole, Size part) {
-    const unsigned columns = divide_up(whole.width, part.width);
-    const unsigned tiles = columns * divide_up(whole.height, part.height);
-    frame = blockIdx.x / tiles;
-    left = (blockIdx.x - frame * tiles) % columns * part.width;
-    top = (blockIdx.x - frame * tiles) / columns * part.height;
+/// A tile's corner and its part of the picture, in outputs along the stored axes.
+struct StoredPart {
+  __device__ StoredPart(const Tile& tile, const Mapping& mapping)
+      : corner{tile.left - mapping.left, tile.top - mapping.top},
+        last{min(corner.x + tile.width, mapping.content.width) - 1,
+             min(corner.y + tile.height, mapping.content.height) - 1},
+        transpose(mapping.transpose) {
+    if (transpose) corner = {corner.y, corner.x}, last = {last.y, last.x};
   }
 
-  unsigned frame;
-  int left, top;
+  /// Shares pieces of this size out among the block's warps.
+  template <class Use>
+  __device__ __forceinline__ void each_piece(int width, int height, const Use& use) const {
+    const int left = max(corner.x, 0);
+    const int length = round_up(last.x + 1 - left, width);
+    int2 at = {static_cast<int>(threadIdx.x / 32) * width, max(corner.y, 0)};
+#pragma unroll 1
+    for (; left <= last.x; at.x += blockDim.x / 32 * width) {
+#pragma unroll 1
+      while (at.x >= length) at = {at.x - length, at.y + height};
+      if (at.y > last.y) return;
+      use(int2{left + at.x, at.y});
+    }
+  }
+
+  template <class T>
+  __device__ void put(const Tile& tile, int x, int y, const float (&rgb)[3]) const {
+    const int along = x - corner.x, down = y - corner.y;
+    if (x <= last.x && y <= last.y) tile.put<T>(transpose ? down : along, transpose ? along : down, rgb);
+  }
+
+  int2 corner, last;
+  bool transpose;
 };
 
-/// One block for each tile of each frame.
-template <class... Arguments>
-void launch_tiles(void (*kernel)(Arguments...), std::int64_t frames, Size whole, Size part,
-                  std::int64_t shared_bytes, Stream stream, const Arguments&... arguments) {
-  const std::int64_t blocks =
-      frames * divide_up(whole.width, part.width) * divide_up(whole.height, part.height);
-  if (blocks == 0) return;
-  if (blocks > INT32_MAX) throw DeviceError("CUDA cannot take so many pixels in one batch");
-  // The limit belongs to the kernel and not to a launch, so every thread asks for the same.
-  if (shared_bytes > 48 << 10)
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               capacity().shared_bytes),
-          "reserve shared memory");
-  kernel<<<blocks, kThreads, shared_bytes, native(stream)>>>(arguments...);
-  check(cudaGetLastError(), "launch a kernel");
+/// `strips` is where scratch_bytes() of shared memory are free.
+__device__ __forceinline__ void resample_strips(const Tile& tile, const FramePass& pass,
+                                                const std::uint8_t* buffer, int strips) {
+  const StoredPart part(tile, pass.mapping);
+  float* strip = shared_at<float>(strips) + threadIdx.x / 32 * kStripRows * kStripPitch;
+  part.each_piece(32, kStripRows, [&](int2 at) {
+    const int x = at.x + threadIdx.x % 32, column = min(x, part.last.x);
+    float coded[3][kStripRows] = {}, rgb[kStripRows][3];
+    if (pass.kind == SourceKind::kUsual && pass.mapping.interpolation == Interpolation::kBilinear) {
+      resample<std::uint8_t, true>(anew(pass), buffer, column, at.y, part.last.y, strip, coded);
+    } else if (pass.format.bit_depth == 8) {
+      resample<std::uint8_t, false>(anew(pass), buffer, column, at.y, part.last.y, strip, coded);
+    } else {
+      resample<std::uint16_t, false>(anew(pass), buffer, column, at.y, part.last.y, strip, coded);
+    }
+    if (const ColorPipeline& pipeline = anew(pass.color); pipeline.linear()) {
+      const LinearColor color(pipeline);
+#pragma unroll
+      for (int i = 0; i < kStripRows; ++i) color.convert(coded[0][i], coded[1][i], coded[2][i], rgb[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kStripRows; ++i) {
+        const float3 own = convert_any(pipeline, {coded[0][i], coded[1][i], coded[2][i]});
+        rgb[i][0] = own.x, rgb[i][1] = own.y, rgb[i][2] = own.z;
+      }
+    }
+    with_type(tile.dtype, [&](auto type) {
+#pragma unroll
+      for (int row = 0; row < kStripRows; ++row) part.put<decltype(type)>(tile, x, at.y + row, rgb[row]);
+    });
+  });
+}
+
+__device__ __forceinline__ void resample_squares(const Tile& tile, const FramePass& pass, const std::uint8_t* buffer) {
+  const StoredPart part(tile, pass.mapping);
+  part.each_piece(kSquare, kSquare, [&](int2 at) {
+    const SquareValues values = pass.mapping.interpolation == Interpolation::kBicubic
+                                    ? resample_square<true>(anew(pass), buffer, at, part.last, tile.tune)
+                                    : resample_square<false>(anew(pass), buffer, at, part.last, tile.tune);
+    float rgb[8][3];
+    const LinearColor color(anew(pass.color));
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const auto& coded = values.coded[i / 4];
+      color.convert(coded[0][i % 4], coded[1][i % 4], coded[2][i % 4], rgb[i]);
+    }
+    const int lane = anew_value(threadIdx.x % 32);
+    const int x = at.x + lane / 4 * 2, top = at.y + lane % 4 * 2;
+    const bool pairs = !part.transpose && (at.x - part.corner.x) % 2 == 0 && x < part.last.x;
+    const auto put = [&](auto type) {
+      using T = decltype(type);
+#pragma unroll
+      for (int row = 0; row < 4; ++row) {
+        const int y = top + row / 2 * 8 + row % 2, i = row / 2 * 4 + row % 2;
+        if (!pairs) {
+          part.put<T>(tile, x, y, rgb[i]), part.put<T>(tile, x + 1, y, rgb[i + 2]);
+        } else if (y <= part.last.y) {
+          tile.put_pair<T>(x - part.corner.x, y - part.corner.y, rgb[i], rgb[i + 2]);
+        }
+      }
+    };
+    tile.dtype == DType::kFloat16 ? put(__half()) : put(__nv_bfloat16());
+  });
+}
+
+/// A frame's pixels do not depend on kKernel, which is kernel_for() the whole batch.
+template <SourceKind kKernel>
+__device__ __forceinline__ void fill_tile(const Tile& tile, const FramePass& pass,
+                                          const void* planes, int strips) {
+  constexpr bool kAny = kKernel == SourceKind::kAny;
+  const auto* buffer = static_cast<const std::uint8_t*>(planes);
+  if (kKernel == SourceKind::kUnscaled || pass.kind == SourceKind::kUnscaled)
+    return convert_tile(tile, pass, buffer);
+  fill_around<kAny>(tile, pass, buffer);
+  if (!kAny || kernel_for(pass.kind, tile.dtype) == SourceKind::kUsual) return resample_squares(tile, pass, buffer);
+  if (!pass.warps) resample_strips(tile, pass, buffer, strips);
 }
 
 }  // namespace frameloom::gpu

@@ -2,11 +2,14 @@
 // a warp are neighbours.
 #include "base/environment.h"  // TUNE
 #include "cuda/fill_tile.cuh"
+#include "cuda/launch.cuh"
 
 namespace frameloom::gpu {
 namespace {
 
-constexpr int kMostChannels = 256;
+constexpr int kBlocks = 3;
+/// One for each thread.
+constexpr int kMostChannels = kResamplingThreads / kBlocks;
 
 struct Pointwise {
   Convolution layer;
@@ -15,6 +18,7 @@ struct Pointwise {
   TileShape tile;
   /// Stores for a pixel, with channels last, or for a row of the tile.
   Divider pieces;
+  int burst;
 };
 
 /// Three weights and the bias, rounded as a cast of the parameters would.
@@ -39,7 +43,7 @@ template <class T>
 __device__ void write_channels_last(const Pointwise& job, const Tile& tile, Size size,
                                     const float4* channels, T* frame) {
   constexpr int kEach = 16 / sizeof(T);
-  const int pieces = job.pieces.divisor, together = job.pieces.quotient(kThreads);
+  const int pieces = job.pieces.divisor, together = job.pieces.quotient(blockDim.x);
   const int first = job.pieces.quotient(threadIdx.x), piece = threadIdx.x - first * pieces;
   if (first >= together) return;
   float4 own[kEach];
@@ -66,7 +70,7 @@ template <class T>
 __device__ void write_channels_first(const Pointwise& job, const Tile& tile, Size size,
                                      const float4* channels, T* frame, std::int64_t plane) {
   constexpr int kEach = 16 / sizeof(T);
-  for (int i = threadIdx.x; i < job.pieces.divisor * tile.height; i += kThreads) {
+  for (int i = threadIdx.x; i < job.pieces.divisor * tile.height; i += blockDim.x) {
     const int row = job.pieces.quotient(i), column = (i - row * job.pieces.divisor) * kEach;
     if (tile.top + row >= size.height || tile.left + column >= size.width) continue;
     float rgb[3][kEach];
@@ -89,11 +93,12 @@ __device__ void write_channels_first(const Pointwise& job, const Tile& tile, Siz
   }
 }
 
-template <bool kResamples>
-__global__ void __launch_bounds__(kThreads, 4)
-    pointwise(const __grid_constant__ KernelInput input, const __grid_constant__ Pointwise job) {
+template <SourceKind kKernel>
+__global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
+    pointwise(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Pointwise job) {
   const Size size = input.size;
-  const BlockPlace place(size, {job.tile.height, job.tile.width});
+  const BlockPlace place(first_frame, {job.tile.height, job.tile.width});
+  if (kKernel == SourceKind::kUnscaled) read_ahead(input, place.frame, job.burst);
   const FramePass& pass = input.passes[place.frame];
   const int count = job.layer.channels;
   Tile tile{job.tile, place.left, place.top, count * static_cast<int>(sizeof(float4))};
@@ -102,7 +107,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   if (threadIdx.x < count)
     with_float_type(tile.dtype, [&](auto type) { own = channel_of<decltype(type)>(job, threadIdx.x); });
   const auto slot = static_cast<int>(pass.slot);
-  fill_tile<kResamples>(tile, pass, input.data, tile.start + static_cast<int>(tile.bytes()));
+  fill_tile<kKernel>(tile, pass, input.data, tile.start + static_cast<int>(tile.bytes()));
   float4* channels = shared_at<float4>(0);
   if (threadIdx.x < count) channels[threadIdx.x] = own;
   __syncthreads();
@@ -133,17 +138,18 @@ bool is_pointwise(const Convolution& convolution, const KernelInput& input,
 void launch_pointwise(const Convolution& convolution, const Weights& weights,
                       const KernelInput& input, const KernelOutput& activations, Stream stream) {
   const int width = std::min(round_up(input.size.width, kGroup), 256);
-  Size part = input.unscaled ? Size{kThreads * kGroup / width, width} : Size{32, 64};
+  const SourceKind kernel = kernel_for(input.kind, activations.dtype);
+  const int threads = threads_for(kernel, kBlocks);
+  Size part = kernel == SourceKind::kUnscaled ? Size{kThreads * kGroup / width, width} : Size{32, 32};
   if (const std::string forced = environment({"FL_PTILE"}); !forced.empty())  // TUNE
     part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
   const TileShape tile(part, TileOrder::kPlanar, activations.dtype);
   const int along = activations.layout == ChannelOrder::kLast ? convolution.channels : part.width;
   const Pointwise job{convolution, weights, activations, tile,
-                      Divider(along * tile.element_bytes() / 16)};
+                      Divider(along * tile.element_bytes() / 16), burst_for(input)};
   const std::int64_t shared_bytes = convolution.channels * sizeof(float4) + tile.bytes() +
-                                    (input.unscaled ? 0 : kResamplingBytes);
-  launch_tiles(input.unscaled ? pointwise<false> : pointwise<true>, input.samples * input.frames,
-               input.size, part, shared_bytes, stream, input, job);
+                                    scratch_bytes(kernel, threads);
+  launch_tiles(FRAMELOOM_KERNEL_FOR(pointwise, kernel), {input.samples * input.frames, input.size, part, shared_bytes, threads}, stream, input, job);
 }
 
 }  // namespace frameloom::gpu

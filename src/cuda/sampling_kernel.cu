@@ -3,9 +3,12 @@
 
 #include "base/environment.h"  // TUNE
 #include "cuda/fill_tile.cuh"
+#include "cuda/launch.cuh"
 
 namespace frameloom::gpu {
 namespace {
+
+constexpr int kBlocks = 3;
 
 /// Where a tile's rows go. A whole frame counts as one patch.
 struct Scatter {
@@ -16,55 +19,61 @@ struct Scatter {
   /// Frames in a patch.
   int depth;
   Divider patch_height;
-  /// Bytes: of one copy, of a patch, and of the zeros that end it.
+  /// The bytes of one copy.
   int unit;
+  /// Units: in a patch, in the zeros that end it, in its row, and in a row of the tile.
   std::int64_t pitch;
   int zeros;
-  /// Units in a row of a patch, and of the tile.
-  Divider run;
+Divider run;
   Divider line;
 };
 
+/// A thread keeps its column of units, and goes down the rows.
 template <class Unit>
 __device__ void write_tile(const Scatter& to, const Tile& tile, std::int64_t slab, int time) {
   const int planes = tile.order == TileOrder::kPlanar ? 3 : 1;
-  const int height = to.patch_height.divisor, run = to.run.divisor;
-  const int first = tile.left * tile.pixel_pitch() * tile.element_bytes() / sizeof(Unit);
-  std::uint8_t* patches = to.data + slab * to.rows * to.columns * to.pitch;
+  const int height = to.patch_height.divisor, run = to.run.divisor, line = to.line.divisor;
+  const int together = to.line.quotient(blockDim.x), first_row = to.line.quotient(threadIdx.x);
+  const int column = threadIdx.x - first_row * line, x = blockIdx.x * line + column;
+  const int across = to.columns == 1 ? x >= run : to.run.quotient(x);
+  if (first_row >= together || across >= to.columns) return;
+  const int rows = min(tile.height, to.rows * height - tile.top);
+  // In units, from the end of a patch's last row to the patch below it.
+  const std::int64_t gap = to.columns * to.pitch - height * run;
+  const bool ends_patch = to.zeros > 0 && time + 1 == to.depth && x + 1 == (across + 1) * run;
+  Unit* top = reinterpret_cast<Unit*>(to.data) + (slab * to.rows * to.columns + across) * to.pitch +
+              (time * height * run + x - across * run);
 #pragma unroll 1
-  for (int plane = 0; plane < planes; ++plane) {
+  for (int plane = 0; plane < planes; ++plane, top += height * run) {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < to.line.divisor * tile.height; i += kThreads) {
-      const int row = to.line.quotient(i);
-      const int x = first + i - row * to.line.divisor, y = tile.top + row;
-      const int across = to.columns == 1 ? x >= run : to.run.quotient(x);
-      const int down = to.patch_height.quotient(y);
-      if (across >= to.columns || down >= to.rows) continue;
-      const int line = (time + plane) * height + y - down * height;
-      Unit* at = reinterpret_cast<Unit*>(patches + (down * to.columns + across) * to.pitch) +
-                 std::int64_t{line} * run + (x - across * run);
-      *at = shared_at<Unit>(0)[plane * to.line.divisor * tile.height + i];
-      if (to.zeros > 0 && line + 1 == to.depth * height && x + 1 == (across + 1) * run) {
+    for (int row = first_row; row < rows; row += together) {
+      const int y = tile.top + row, down = to.patch_height.quotient(y);
+      Unit* at = top + down * gap + y * run;
+      *at = shared_at<Unit>(0)[(plane * tile.height + row) * line + column];
+      if (!ends_patch || y + 1 != (down + 1) * height) continue;
 #pragma unroll 1
-        for (int zero = 1; zero * sizeof(Unit) <= to.zeros; ++zero) at[zero] = {};
-      }
+      for (int zero = 1; zero <= to.zeros; ++zero) at[zero] = {};
     }
   }
 }
 
-template <bool kResamples, int kMin = 4>
-__global__ void __launch_bounds__(kThreads, kMin)
-    sample_tiles(const __grid_constant__ KernelInput input, const __grid_constant__ Scatter to) {
-  const BlockPlace place(input.size, {to.tile.height, to.tile.width});
-  const FramePass& pass = input.passes[place.frame];
+template <SourceKind kKernel>
+__global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
+    sample_tiles(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Scatter to) {
+  const BlockPlace place(first_frame, {to.tile.height, to.tile.width});
+const FramePass& pass = input.passes[place.frame];
   const Tile tile{to.tile, place.left, place.top};
-  fill_tile<kResamples>(tile, pass, input.data, static_cast<int>(tile.bytes()));
-  const int slot = static_cast<int>(pass.slot), time = slot % input.frames;
+  fill_tile<kKernel>(tile, pass, input.data, static_cast<int>(tile.bytes()));
+  int slab = static_cast<int>(pass.slot), time = 0;
   __syncthreads();
-  if (time / to.depth >= to.slabs) return;
-  const int slab = slot / input.frames * to.slabs + time / to.depth;
-  const auto write = [&](auto unit) {
-    write_tile<decltype(unit)>(to, tile, slab, time % to.depth);
+  if (input.frames > 1) {
+    const int frame = slab % input.frames;
+    if (frame / to.depth >= to.slabs) return;
+    slab = slab / input.frames * to.slabs + frame / to.depth;
+    time = frame % to.depth;
+  }
+const auto write = [&](auto unit) {
+    write_tile<decltype(unit)>(to, tile, slab, time);
   };
   switch (to.unit) {
     case 16:
@@ -109,18 +118,28 @@ __global__ void copy_planes(const __grid_constant__ PlaneCopy copy, std::uint8_t
 
 void sample(const KernelInput& input, const KernelOutput& pixels, const Patching& patching,
             Stream stream) {
-  // A square suits pictures that are stored on their side as well as upright ones.
-  Size part = input.unscaled ? Size{16, 128} : Size{32, 32};
-  if (const std::string forced = environment({"FL_STILE"}); !forced.empty())  // TUNE
-    part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
   const bool planar = pixels.layout == ChannelOrder::kFirst;
-  const TileShape tile(part, planar ? TileOrder::kPlanar : TileOrder::kRgb, pixels.dtype);
   const Size patch = patching.pitch > 0 ? patching.size : input.size;
-  const int element = tile.element_bytes(), run = patch.width * tile.pixel_pitch() * element;
+  const auto element = static_cast<int>(size_of(pixels.dtype));
+  const int pixel = (planar ? 1 : 3) * element, run = patch.width * pixel;
   const std::int64_t used = std::int64_t{3} * element * patching.frames * patch.height * patch.width;
   const std::int64_t pitch = std::max(used, patching.pitch * element);
   const auto address = reinterpret_cast<std::intptr_t>(pixels.data);
   const auto unit = static_cast<int>(std::gcd(std::gcd(16, run), std::gcd(pitch, address)));
+
+  const SourceKind kernel = kernel_for(input.kind, pixels.dtype);
+  // A square suits pictures that are stored on their side as well as upright ones.
+  Size part = {32, 32};
+  int threads = threads_for(kernel, kBlocks);
+  if (kernel == SourceKind::kUnscaled) {
+    // A row of the tile has at most one unit for each thread.
+    part.width = even_share(input.size.width, std::min(threads * unit / pixel / 16 * 16, 256), 16);
+  }
+  if (const std::string forced = environment({"FL_THREADS"}); !forced.empty()) threads = atoi(forced.c_str());  // TUNE
+  if (const std::string forced = environment({"FL_STILE"}); !forced.empty())  // TUNE
+    part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
+  TileShape tile(part, planar ? TileOrder::kPlanar : TileOrder::kRgb, pixels.dtype);
+  tile.tune = atoi(environment({"FL_T"}).c_str());  // TUNE
   const Scatter to{tile,
                    static_cast<std::uint8_t*>(pixels.data),
                    input.frames / patching.frames,
@@ -129,15 +148,13 @@ void sample(const KernelInput& input, const KernelOutput& pixels, const Patching
                    patching.frames,
                    Divider(patch.height),
                    unit,
-                   pitch,
-                   static_cast<int>(pitch - used),
+                   pitch / unit,
+                   static_cast<int>((pitch - used) / unit),
                    Divider(run / unit),
                    Divider(tile.row_pitch() * element / unit)};
-  launch_tiles(input.unscaled ? sample_tiles<false>
-               : !environment({"FL_MIN3"}).empty() ? sample_tiles<true, 3>  // TUNE
-               : sample_tiles<true>, input.samples * input.frames,
-               input.size, part, tile.bytes() + (input.unscaled ? 0 : kResamplingBytes), stream,
-               input, to);
+  launch_tiles(FRAMELOOM_KERNEL_FOR(sample_tiles, kernel),
+               {input.samples * input.frames, input.size, part, tile.bytes() + scratch_bytes(kernel, threads), threads},
+               stream, input, to);
 }
 
 void launch_plane_copy(const Surface& surface, const PlaneLayouts& layouts, void* buffer,

@@ -18,6 +18,19 @@ __device__ T* shared_at(int bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<std::uint8_t*>(shared_memory) + bytes);
 }
 
+/// Makes the compiler read through this again. It would otherwise hoist the reads out of long loops,
+/// and spill them.
+template <class T>
+__device__ __forceinline__ const T& anew(const T& global) {
+  auto address = __cvta_generic_to_global(&global);
+  asm volatile("" : "+l"(address));
+  return *static_cast<const T*>(__cvta_global_to_generic(address));
+}
+__device__ __forceinline__ int anew_value(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 /// Calls `use` with a value of the type.
 template <class Use>
 __device__ __forceinline__ void with_float_type(DType dtype, const Use& use) {
@@ -103,6 +116,22 @@ struct Tile : TileShape {
     if (order == TileOrder::kRgbx) to[3] = rounded<T>(0);
   }
 
+  /// Of 16 bits. `column` is even.
+  template <class T>
+  __device__ void put_pair(int column, int row, const float (&a)[3], const float (&b)[3]) const {
+    const auto store = [to = at<T>(column, row)](int distance, float low, float high) {
+      const float pair[] = {low, high};
+      *reinterpret_cast<unsigned*>(to + distance) = packed_word<T>(pair);
+    };
+    if (order == TileOrder::kPlanar) {
+      for (int c = 0; c < 3; ++c) store(c * channel_pitch(), a[c], b[c]);
+    } else if (order == TileOrder::kRgb) {
+      store(0, a[0], a[1]), store(2, a[2], b[0]), store(4, b[1], b[2]);
+    } else {
+      store(0, a[0], a[1]), store(2, a[2], 0), store(4, b[0], b[1]), store(6, b[2], 0);
+    }
+  }
+
   /// `column` is a multiple of kGroup.
   template <class T>
   __device__ void put_group(int column, int row, const float (&rgb)[kGroup][3]) const {
@@ -129,7 +158,7 @@ struct Tile : TileShape {
   template <class Use>
   __device__ __forceinline__ void each_group(const Use& use) const {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < groups.divisor * height; i += kThreads) {
+    for (int i = threadIdx.x; i < groups.divisor * height; i += blockDim.x) {
       const int row = groups.quotient(i);
       use((i - row * groups.divisor) * kGroup, row);
     }

@@ -10,21 +10,27 @@
 namespace frameloom::gpu {
 namespace {
 
-/// What lets two blocks share a processor of an A100 or H100.
-constexpr std::int64_t kRoomyTileBytes = 64 << 10;
+/// What lets two blocks share a processor of an H100, and leaves it some cache.
+constexpr std::int64_t kRoomyBytes = 96 << 10;
 constexpr int kMostBlockRows = 32;
 
 /// Instructions of all threads, roughly.
-double block_cost(const ConvolutionTiling& tiling, bool resamples) {
+double block_cost(const ConvolutionTiling& tiling, int input_width) {
   constexpr double kToStart = 400.0 * kThreads;
+  const int warps = tiling.threads() / 32;
   const TileShape& tile = tiling.tile;
-  const double pixels = resamples ? 150.0 * round_up(tile.width, 32) * round_up(tile.height, 4)
-                                  : 30.0 * tile.width * tile.height;
-  const int products =
+  double pixels = 30.0 * tile.width * tile.height;
+if (tiling.kernel == SourceKind::kAny) pixels = 400.0 * round_up(tile.width, 32) * round_up(tile.height, kStripRows);
+if (tiling.kernel == SourceKind::kUsual) {
+  // Whole squares of a tile's margins often lie outside the frame.
+  const int squares = divide_up(std::min(tile.width, input_width), kSquare) * divide_up(tile.height, kSquare);
+  pixels = 150.0 * kSquare * kSquare * round_up(squares, warps);
+}
+const int products =
       divide_up(tiling.block.height * tiling.block.width, ConvolutionTiling::kWarpPixels) *
       tiling.channel_groups;
   return kToStart + pixels * tiling.layer.time.kernel +
-         32.0 * round_up(products, kWarps) * (200 + 55 * tiling.steps);
+         32.0 * round_up(products, warps) * (200 + 55 * tiling.steps);
 }
 
 }  // namespace
@@ -37,11 +43,18 @@ Capacity capacity() {
         "describe a GPU");
   check(cudaDeviceGetAttribute(&found.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
         "describe a GPU");
+  check(cudaDeviceGetAttribute(&found.cache_bytes, cudaDevAttrL2CacheSize, device), "describe a GPU");
   return found;
 }
 
-ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype)
-    : layer(convolution), channel_groups(divide_up(convolution.channels, kWarpChannels)) {
+int burst_for(const KernelInput& input) {
+  if (input.passes == nullptr || input.kind != SourceKind::kUnscaled) return 0;
+  if (const std::string forced = environment({"FL_BURST"}); !forced.empty()) return atoi(forced.c_str());  // TUNE
+  return capacity().cache_bytes / 3 / (input.size.height * input.size.width * 3 / 2);
+}
+
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype, SourceKind sources)
+    : layer(convolution), kernel(kernel_for(sources, dtype)), channel_groups(divide_up(convolution.channels, kWarpChannels)) {
   // Halves are read in aligned pairs, so all outputs must start at elements of one parity.
   const bool halves = dtype != DType::kFloat32;
   const bool padded = halves && layer.across.stride % 2 == 1;
@@ -62,26 +75,24 @@ TileShape ConvolutionTiling::tile_for(Size outputs, bool anywhere) const {
           tile.dtype};
 }
 
-ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype,
-                                     const KernelInput& input)
-    : ConvolutionTiling(convolution, dtype) {
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const KernelInput& input, const KernelOutput& output) : ConvolutionTiling(convolution, output.dtype, input.passes != nullptr ? input.kind : SourceKind::kUnscaled) {
   frame = {layer.down.outputs(input.size.height), layer.across.outputs(input.size.width)};
   times = layer.time.outputs(input.frames);
-  const bool resamples = input.passes != nullptr && !input.unscaled;
   const Capacity card = capacity();
-  const double at_once = 2.0 * card.processors;
+  const double at_once = 1.0 * kBlocks * card.processors;
   ConvolutionTiling trial = *this;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](int width) {
+    trial.vectors = output.layout == ChannelOrder::kLast ? layer.channels % 8 == 0 : frame.width % 8 == 0 && width % 8 == 0;
     for (int height = 1; height <= std::min(frame.height, kMostBlockRows); ++height) {
       trial.block = {height, width};
       trial.tile = tile_for(trial.block, width < frame.width);
-      if (trial.shared_bytes(resamples) > card.shared_bytes) return;
+      if (trial.shared_bytes() > card.shared_bytes) return;
       const double blocks = static_cast<double>(input.samples) * times *
                             divide_up(frame.height, height) * divide_up(frame.width, width);
-      const double crowding = trial.shared_bytes(false) > kRoomyTileBytes ? 1.5 : 1;
-      const double cost = std::ceil(blocks / at_once) * crowding * block_cost(trial, resamples);
-      if (cost < least) least = cost, block = trial.block, tile = trial.tile;
+      const double crowding = trial.shared_bytes() > kRoomyBytes ? 1.5 : 1;
+      const double cost = std::ceil(blocks / at_once) * crowding * block_cost(trial, input.size.width);
+      if (cost < least) least = cost, block = trial.block, tile = trial.tile, vectors = trial.vectors;
     }
   };
   consider(frame.width);
@@ -99,12 +110,12 @@ ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype
   by_block_width = Divider(block.width);
 }
 
-bool can_convolve(const Convolution& convolution, DType dtype, bool resamples) {
-  return ConvolutionTiling(convolution, dtype).shared_bytes(resamples) <= capacity().shared_bytes;
+bool can_convolve(const Convolution& convolution, DType dtype, SourceKind kind) {
+  return ConvolutionTiling(convolution, dtype, kind).shared_bytes() <= capacity().shared_bytes;
 }
 
 std::size_t convolution_workspace(const Convolution& convolution, DType dtype) {
-  return ConvolutionTiling(convolution, dtype).workspace_bytes();
+  return ConvolutionTiling(convolution, dtype, SourceKind::kAny).workspace_bytes();
 }
 
 }  // namespace frameloom::gpu

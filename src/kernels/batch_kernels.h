@@ -15,8 +15,8 @@ struct KernelInput {
   std::int64_t samples = 0;
   int frames = 1;
   Size size;
-  /// Whether all passes are.
-  bool unscaled = false;
+  /// The most general among the passes.
+  SourceKind kind = SourceKind::kAny;
 };
 
 /// What a kernel writes.
@@ -67,7 +67,7 @@ namespace gpu {
 void sample(const KernelInput& input, const KernelOutput& pixels, const Patching& patching,
             Stream stream);
 /// Whether the inputs of one output fit in shared memory.
-bool can_convolve(const Convolution& convolution, DType dtype, bool resamples);
+bool can_convolve(const Convolution& convolution, DType dtype, SourceKind kind);
 std::size_t convolution_workspace(const Convolution& convolution, DType dtype);
 /// From passes, the padding must be zeros.
 void convolve(const Convolution& convolution, const Weights& weights, const KernelInput& input,

@@ -4,6 +4,7 @@
 
 #include "base/surface.h"
 #include "transform/axis_filter.h"
+#include "frameloom/first_layer.h"
 
 namespace frameloom {
 
@@ -18,7 +19,7 @@ struct FramePass {
         color(pipeline),
         slot(place),
         warps(mapping.warp.has_value()),
-        unscaled(only_converts()) {
+        kind(classified()) {
     if (mapping.warp) {
       warp = {*mapping.warp, format, mapping.interpolation == Interpolation::kBicubic};
     } else if (!mapping.is_blank()) {
@@ -34,21 +35,22 @@ struct FramePass {
   /// The frame's position in the result.
   std::int64_t slot;
   bool warps;
-  /// Each group of 8 outputs is 8 aligned pixels of 8-bit 4:2:0 under a plain matrix.
-  bool unscaled;
+  SourceKind kind;
   AxisFilter x, y;
   WarpPass warp;
 
  private:
-  bool only_converts() const {
+  SourceKind classified() const {
+    if (format.bit_depth != 8 || format.chroma_shift_x != 1 || format.chroma_shift_y != 1 ||
+        format.grey || format.smooth_chroma || warps || !color.linear())
+      return SourceKind::kAny;
     const auto keeps = [](const AxisMap& axis, int alignment) {
       return axis.span == axis.count && std::fmod(axis.origin, alignment) == 0 &&
              axis.count % alignment == 0;
     };
-    return format.bit_depth == 8 && format.chroma_shift_x == 1 && format.chroma_shift_y == 1 &&
-           !format.grey && !format.smooth_chroma && color.linear() && !warps &&
-           !mapping.transpose && mapping.content == mapping.canvas && keeps(mapping.x, 8) &&
-           keeps(mapping.y, 1);
+    // Each 8 outputs are then one aligned load of each plane.
+    return !mapping.transpose && mapping.content == mapping.canvas &&
+           keeps(mapping.x, 8) && keeps(mapping.y, 1) ? SourceKind::kUnscaled : SourceKind::kUsual;
   }
 };
 static_assert(std::is_trivially_copyable_v<FramePass>);

@@ -31,7 +31,7 @@ double gpu::milliseconds(Stream, const std::function<void()>&) { unavailable(); 
 void gpu::sample(const KernelInput&, const KernelOutput&, const Patching&, Stream) {
   unavailable();
 }
-bool gpu::can_convolve(const Convolution&, DType, bool) { unavailable(); }
+bool gpu::can_convolve(const Convolution&, DType, SourceKind) { unavailable(); }
 std::size_t gpu::convolution_workspace(const Convolution&, DType) { unavailable(); }
 void gpu::convolve(const Convolution&, const Weights&, const KernelInput&, const KernelOutput&,
                    void*, Stream) {

@@ -41,7 +41,7 @@ InputShape shape_from(const ShapeFields& f) {
   return {f[0],
           f[1],
           {static_cast<int>(f[2]), static_cast<int>(f[3])},
-          f[4] != 0,
+          static_cast<SourceKind>(f[4]),
           static_cast<int>(f[5])};
 }
 
@@ -53,9 +53,9 @@ nb::tuple describe(const KeptFrames& frames, const Transform& more) {
     const WithoutGil released;
     return FrameTable(frames, more);
   }();
-  const auto& [samples, length, size, unscaled, scale] = table.shape;
+  const auto& [samples, length, size, kind, scale] = table.shape;
   return nb::make_tuple(
-      ShapeFields{samples, length, size.height, size.width, unscaled ? 1 : 0, scale},
+      ShapeFields{samples, length, size.height, size.width, static_cast<int>(kind), scale},
       to_numpy(table.rows));
 }
 

@@ -77,7 +77,7 @@ std::string FirstLayer::refusal(LayerPlan plan, const InputShape& input, Device 
   if (!scope) return "";
   const bool fused = plan == LayerPlan::kFused;
   if (fused && convolution_.padding != PaddingMode::kZeros) return "it pads only with zeros";
-  return gpu::can_convolve(convolution_, dtype_, fused && !input.unscaled)
+  return gpu::can_convolve(convolution_, dtype_, fused ? input.kind : SourceKind::kUnscaled)
              ? ""
              : "the inputs of one output do not fit in the GPU's shared memory";
 }

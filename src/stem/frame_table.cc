@@ -70,7 +70,7 @@ KeptFrames::View KeptFrames::view(std::size_t frame) const {
 }
 
 FrameTable::FrameTable(const KeptFrames& kept, const Transform& more)
-    : shape{kept.shape[0], kept.shape.size() > 1 ? kept.shape[1] : 0, {}, true},
+    : shape{kept.shape[0], kept.shape.size() > 1 ? kept.shape[1] : 0, {}, SourceKind::kUnscaled},
       rows(kept.frames.size() * sizeof(FramePass)) {
   const Transform transform = with_steps_of_layer(kept.transform, more);
   std::optional<FramePass> pass;
@@ -97,7 +97,7 @@ FrameTable::FrameTable(const KeptFrames& kept, const Transform& more)
                                    kept.source_of(0)));
     }
     shape.size = size;
-    shape.unscaled &= pass->unscaled;
+    shape.kind = std::max(shape.kind, pass->kind);
     source_pixels += std::abs(pass->mapping.x.span * pass->mapping.y.span);
     std::memcpy(&rows[i * sizeof(FramePass)], &*pass, sizeof(FramePass));
   }

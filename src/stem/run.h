@@ -22,7 +22,7 @@ inline KernelInput samples_for(const Convolution& convolution, const InputShape&
           convolution.temporal ? shape.samples : shape.frame_count(),
           convolution.temporal ? static_cast<int>(shape.frames) : 1,
           shape.size,
-          shape.unscaled};
+          shape.kind};
 }
 
 }  // namespace frameloom

@@ -11,8 +11,9 @@ template <class Real>
 FRAMELOOM_ANYWHERE Real filter_weight(bool cubic, Real distance) {
   const Real x = distance < 0 ? -distance : distance;
   if (!cubic) return x < 1 ? 1 - x : 0;
-  if (x < 1) return (Real(1.5) * x - Real(2.5)) * x * x + 1;
-  return x < 2 ? ((Real(2.5) - Real(0.5) * x) * x - 4) * x + 2 : 0;
+  // The outer piece, and what the inner one adds to it, so that a GPU takes no branch.
+  const Real outer = x < 2 ? 2 - x : 0, inner = x < 1 ? 1 - x : 0;
+  return Real(0.5) * (1 - x) * outer * outer + inner * inner * (2 * x - 1);
 }
 
 /// One of the stored picture's axes under a warp.

@@ -11,6 +11,8 @@ from frameloom.arguments import text, whole
 from frameloom.planes import KeptPlanes
 from frameloom.video import Planes
 
+_ANY_SOURCE = 2
+
 
 class Prepared(NamedTuple):
     """The planes of a batch, and a table of how one stem samples them.
@@ -22,7 +24,7 @@ class Prepared(NamedTuple):
     planes: torch.Tensor
     table: torch.Tensor
     fields: tuple[int, ...]
-    """Samples, frames of each or 0, height, width, and two numbers that the plan depends on."""
+    """Samples, frames of each or 0, height, width, the kind of source and its scale."""
     dtype: torch.dtype
 
     @property
@@ -36,18 +38,21 @@ class Prepared(NamedTuple):
         fields = (samples * max(frames, 1), 0, *self.fields[2:])
         return Prepared(self.planes, self.table, fields, self.dtype)
 
-    def clone(self, room: int = 0) -> "Prepared":
-        """A copy for a CUDA graph to read, with at least `room` bytes for planes."""
+    def clone(self, room: int = 0, *, any_source: bool = False) -> "Prepared":
+        """A copy for a CUDA graph to read, with at least `room` bytes for planes.
+
+        `any_source` lets later batches need a more general kernel than this one does.
+        """
         planes = self.planes.new_zeros(max(room, len(self.planes)))
-        return Prepared(planes, torch.empty_like(self.table), self.fields, self.dtype).copy_(self)
+        fields = (*self.fields[:4], _ANY_SOURCE if any_source else self.fields[4], self.fields[5])
+        return Prepared(planes, torch.empty_like(self.table), fields, self.dtype).copy_(self)
 
     def copy_(self, other: "Prepared") -> "Prepared":
         """Takes another batch, whose sources and crops may differ, into the same memory."""
-        if other.shape != self.shape or (self.fields[4] and not other.fields[4]):
-            raise ValueError(
-                f"a batch of {other.shape} cannot replace one of {self.shape}, nor one that is "
-                "resampled one that is not"
-            )
+        if other.shape != self.shape:
+            raise ValueError(f"a batch of {other.shape} cannot replace one of {self.shape}")
+        if other.fields[4] > self.fields[4]:
+            raise ValueError("this batch's sources need clone(any_source=True)")
         if len(other.planes) > len(self.planes):
             raise ValueError(f"this batch needs clone(room={len(other.planes)})")
         self.planes[: len(other.planes)].copy_(other.planes)

@@ -221,6 +221,8 @@ class Call:
             taps = product[:, : weight.numel() // self.channels]
             return taps.reshape(self.channels, *weight.shape[2:], 3).movedim(-1, 1)
         pixels, padding = geometry.padded(self.pixels(self.channels_last))
+        if self.gpu < 0:  # The CPU's kernels for 16 bits are slow, and some give infinities.
+            pixels, gradient = pixels.float(), gradient.float()
         library = torch.nn.grad.conv3d_weight if geometry.temporal else torch.nn.grad.conv2d_weight
         stride, dilation = geometry.field(1), geometry.field(2)
         result: torch.Tensor = library(  # type: ignore[no-untyped-call]
