@@ -14,6 +14,7 @@ import torch
 from torch import nn
 
 import frameloom as fl
+from timing import seconds
 from torch_stems import peers
 
 PLANS = ["composed", "split", "fused"]
@@ -79,6 +80,17 @@ def milliseconds(work: Callable[[Any], Any], inputs: Sequence[Any], replays: int
     return statistics.median(times)
 
 
+def eager_milliseconds(work: Callable[[Any], Any], inputs: Sequence[Any]) -> float:
+    """Without a graph, so that Python's share shows."""
+
+    def all_of_them() -> None:
+        for one in inputs:
+            work(one)
+        torch.cuda.synchronize()
+
+    return statistics.median(seconds(all_of_them) for _ in range(7)) * 1000 / len(inputs)
+
+
 @functools.lru_cache(1)
 def random_batches(frames: int, source: tuple[int, int]) -> list[Any]:
     """Clips of 16 frames, where there are as many."""
@@ -119,6 +131,7 @@ def row(
     )
     line += "".join(f" | {plan} {times[plan]:.4f}" for plan in PLANS) + f" | write {floor:.4f}"
     line += f" | chose {stem.plan.name} {times['auto'] / min(times[plan] for plan in PLANS):.2f}"
+    line += f" | eager {eager_milliseconds(stem, batches):.4f}"
     if with_peers:
         rivals = {
             name: milliseconds(run, batches, 5)

@@ -12,10 +12,24 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 torch._dynamo.config.recompile_limit = 256
 
 
-def normalized(y: torch.Tensor, u: torch.Tensor, v: torch.Tensor) -> list[torch.Tensor]:
+def stacked(y: torch.Tensor, u: torch.Tensor, v: torch.Tensor, axis: int) -> torch.Tensor:
     y, u, v = (y.float() - 16) / 219, (u.float() - 128) / 224, (v.float() - 128) / 224
     rgb = y + 1.402 * v, y - 0.344136 * u - 0.714136 * v, y + 1.772 * u
-    return [((c.clamp(0, 1) - m) / s).half() for c, m, s in zip(rgb, MEAN, STD, strict=True)]
+    channels = zip(rgb, MEAN, STD, strict=True)
+    return torch.stack([((c.clamp(0, 1) - m) / s).half() for c, m, s in channels], axis)
+
+
+def broadcast(y: torch.Tensor, u: torch.Tensor, v: torch.Tensor, axis: int) -> torch.Tensor:
+    """The same with one store for each element, which compiles to other code."""
+
+    def by_channel(*values: float) -> torch.Tensor:
+        channel = torch.arange(3, device=y.device).view(3, *[1] * (2 if axis == 1 else 0))
+        return torch.where(channel == 0, values[0], torch.where(channel == 1, *values[1:]))
+
+    y, u, v = (plane.float().unsqueeze(axis) for plane in (y, u, v))
+    y, u, v = (y - 16) / 219, (u - 128) / 224, (v - 128) / 224
+    rgb = y + u * by_channel(0.0, -0.344136, 1.772) + v * by_channel(1.402, -0.714136, 0.0)
+    return ((rgb.clamp(0, 1) - by_channel(*MEAN)) * by_channel(*(1 / s for s in STD))).half()
 
 
 @functools.cache
@@ -45,9 +59,11 @@ def multiplied(y: torch.Tensor, uv: torch.Tensor, *matrices: torch.Tensor) -> li
 
 
 @torch.compile(dynamic=False)
-def preprocess(resize: Any, shape: Any, y: torch.Tensor, uv: torch.Tensor, *more: Any) -> Any:
+def preprocess(
+    convert: Any, resize: Any, shape: Any, y: torch.Tensor, uv: torch.Tensor, *more: Any
+) -> Any:
     """`shape` is "first", "last", or the frames and side of a patch."""
-    pixels = torch.stack(normalized(*resize(y, uv, *more)), 1 if shape == "first" else -1)
+    pixels = convert(*resize(y, uv, *more), 1 if shape == "first" else -1)
     if isinstance(shape, str):
         return pixels
     (frames, side), (count, height, width, _) = shape, pixels.shape
@@ -76,9 +92,9 @@ def peers(
     library = functional.conv3d if temporal else functional.conv2d
     patch = (conv.kernel_size[0] if temporal else 1, conv.kernel_size[-1])
 
-    def run(resizer: tuple[Any, ...], shape: Any, batch: Any) -> torch.Tensor:
+    def run(convert: Any, resizer: tuple[Any, ...], shape: Any, batch: Any) -> torch.Tensor:
         y, uv = batch.y.flatten(0, 1), batch.uv.flatten(0, 1)
-        pixels = preprocess(resizer[0], shape, y, uv, *resizer[1:])
+        pixels = preprocess(convert, resizer[0], shape, y, uv, *resizer[1:])
         if shape == patch:
             return functional.linear(pixels, matrix, conv.bias)
         pixels = pixels.unflatten(0, (len(batch.y), -1)) if temporal else pixels
@@ -94,7 +110,8 @@ def peers(
     if conv.kernel_size == conv.stride:
         shapes["GEMM"] = patch
     runs = {
-        f"{resizing}, {kernel}": functools.partial(run, resizer, shape)
+        f"{resizing}, {convert.__name__}, {kernel}": functools.partial(run, convert, resizer, shape)
+        for convert in (stacked, broadcast)
         for resizing, resizer in resizers.items()
         for kernel, shape in shapes.items()
     }

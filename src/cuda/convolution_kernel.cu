@@ -1,8 +1,8 @@
 // Any convolution, as a product on tensor cores whose one operand is read from a tile of pixels
 // through a table of offsets. The tile is sampled from planes, or copied from a tensor.
 #include "cuda/fill_tile.cuh"
-#include "cuda/tensor_cores.cuh"
 #include "cuda/launch.cuh"
+#include "cuda/tensor_cores.cuh"
 
 namespace frameloom::gpu {
 namespace {
@@ -13,7 +13,6 @@ struct Job {
   Tiling tiling;
   KernelOutput output;
   std::uint8_t* workspace;
-  
 };
 
 /// Fills the workspace. A thread makes what one lane loads of two slots in one step.
@@ -125,7 +124,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
   const int products = divide_up(pixels, Tiling::kWarpPixels) * tiling.channel_groups;
   const int row_bytes = layer.down.stride * tiling.tile.row_pitch() * sizeof(T);
   const int column_bytes = layer.across.stride * tiling.tile.pixel_pitch() * sizeof(T);
-  const int first_byte = static_cast<int>(__cvta_generic_to_shared(shared_memory)) + (block.margin * tiling.tile.pixel_pitch() - tiling.lead) * sizeof(T);
+  const int first_byte = static_cast<int>(__cvta_generic_to_shared(shared_memory)) +
+                         (block.margin * tiling.tile.pixel_pitch() - tiling.lead) * sizeof(T);
   const std::int64_t area = std::int64_t{frame.height} * frame.width;
   const std::int64_t corner = block.time * area + block.top * frame.width + block.left;
   const std::int64_t plane = area * tiling.times;
@@ -168,7 +168,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
       }
 #pragma unroll
       for (int slot = 0; slot < kPixelSlots; ++slot)
-        of_pixels[slot] = {shared_word(starts[slot] + offset.x), shared_word(starts[slot] + offset.y)};
+        of_pixels[slot] = {shared_word(starts[slot] + offset.x),
+                           shared_word(starts[slot] + offset.y)};
       // After the last step this reads a bias, which is not used.
       offset = __ldg(offsets += 4);
       if constexpr (kLast) {
@@ -178,7 +179,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
       }
     }
 
-    // Calls `use` with each 8 neighbours that this lane has: those of row 8 slot + g, from `start` + 8t.
+    // Calls `use` with each 8 neighbours that this lane has: those of row 8 slot + g, from `start`
+    // + 8t.
     const auto each_eight = [&](const auto& use) {
 #pragma unroll
       for (int slot = 0; slot < kFirstSlots; ++slot) {
@@ -186,21 +188,25 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
         for (int part = 0; part < kSecondSlots / 4; ++part) {
           float values[8];
 #pragma unroll
-          for (int j = 0; j < 8; ++j) values[j] = sums[slot / 2][4 * part + j / 2][slot % 2 * 2 + j % 2];
+          for (int j = 0; j < 8; ++j)
+            values[j] = sums[slot / 2][4 * part + j / 2][slot % 2 * 2 + j % 2];
           use(8 * slot, 32 * part, values);
         }
       }
     };
     // Calls `use` with an element's address, if it is in the result.
     const auto at = [&](int row, int along, const auto& use) {
-      const int pixel = first_pixel + (kLast ? row : along), channel = first_channel + (kLast ? along : row);
+      const int pixel = first_pixel + (kLast ? row : along),
+                channel = first_channel + (kLast ? along : row);
       const int line = tiling.by_block_width.quotient(pixel), column = pixel - line * width;
       const int place = line * frame.width + column;
       if (pixel < pixels && column < frame.width - block.left && channel < layer.channels)
-        use(result + (kLast ? std::int64_t{place} * layer.channels + channel : channel * plane + place));
+        use(result +
+            (kLast ? std::int64_t{place} * layer.channels + channel : channel * plane + place));
     };
     if (tiling.vectors && width == frame.width) {
-      const int pixel = first_pixel + (kLast ? g : 8 * t), channel = first_channel + (kLast ? 8 * t : g);
+      const int pixel = first_pixel + (kLast ? g : 8 * t),
+                channel = first_channel + (kLast ? 8 * t : g);
       const std::int64_t pitch = kLast ? layer.channels : plane;
       T* to = result + (kLast ? pixel * pitch + channel : channel * pitch + pixel);
       const int rows = kLast ? pixels - pixel : layer.channels - channel;
@@ -219,7 +225,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
         store_eight(staged + 8 * lane, values);
         __syncwarp();
 #pragma unroll 1
-        for (int i = 0; i < 8; ++i) at(row + i, start + lane, [&](T* to) { *to = rounded<T>(staged[32 * i + lane]); });
+        for (int i = 0; i < 8; ++i)
+          at(row + i, start + lane, [&](T* to) { *to = rounded<T>(staged[32 * i + lane]); });
         __syncwarp();
       });
     }
@@ -228,7 +235,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
 
 template <SourceKind kKernel>
 __global__ void __launch_bounds__(threads_for(kKernel, Tiling::kBlocks), Tiling::kBlocks)
-    convolve_tiles(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Job job) {
+    convolve_tiles(int first_frame, const __grid_constant__ KernelInput input,
+                   const __grid_constant__ Job job) {
   const Tiling& tiling = job.tiling;
   const Convolution& layer = tiling.layer;
   const BlockPlace place(first_frame, tiling.block);
@@ -268,17 +276,21 @@ __global__ void __launch_bounds__(threads_for(kKernel, Tiling::kBlocks), Tiling:
 
 void convolve(const Convolution& convolution, const Weights& weights, const KernelInput& input,
               const KernelOutput& activations, void* workspace, Stream stream) {
-  if (is_pointwise(convolution, input, activations))
+  if (input.passes != nullptr &&
+      is_pointwise(convolution, input.size, activations.dtype, activations.layout))
     return launch_pointwise(convolution, weights, input, activations, stream);
   const DType dtype = activations.dtype;
   const Tiling tiling(convolution, input, activations);
   const Job job{tiling, activations, static_cast<std::uint8_t*>(workspace)};
-const auto pack = dtype == DType::kFloat16    ? pack_weights<__half>
+  const auto pack = dtype == DType::kFloat16    ? pack_weights<__half>
                     : dtype == DType::kBfloat16 ? pack_weights<__nv_bfloat16>
                                                 : pack_weights<float>;
   pack<<<divide_up(tiling.channel_groups * tiling.steps * 64, kThreads), kThreads, 0,
          native(stream)>>>(job, weights);
-  launch_tiles(FRAMELOOM_KERNEL_FOR(convolve_tiles, tiling.kernel), {input.samples * tiling.times, tiling.frame, tiling.block, tiling.shared_bytes(), tiling.threads()}, stream, input, job);
+  launch_tiles(FRAMELOOM_KERNEL_FOR(convolve_tiles, tiling.kernel),
+               {input.samples * tiling.times, tiling.frame, tiling.block, tiling.shared_bytes(),
+                tiling.threads()},
+               stream, input, job);
 }
 
 }  // namespace frameloom::gpu

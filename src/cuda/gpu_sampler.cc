@@ -79,7 +79,8 @@ class GpuSampler final : public Sampler {
   void sample(const Surface& surface, std::span<const Target> targets, const KernelOutput& result,
               const ResidentLayer* layer) override {
     const auto [buffer, layouts] = laid_out(on_gpu(surface));
-    KernelInput input{buffer, nullptr, std::ssize(targets), 1, targets[0].mapping.canvas, SourceKind::kUnscaled};
+    KernelInput input{
+        buffer, nullptr, std::ssize(targets), 1, targets[0].mapping.canvas, SourceKind::kUnscaled};
     std::uint8_t* staged = passes_.stage(targets.size() * sizeof(FramePass));
     for (const auto& [mapping, color, slot] : targets) {
       const FramePass pass(surface.format, layouts, mapping, color, slot);

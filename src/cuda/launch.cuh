@@ -11,7 +11,9 @@ namespace frameloom::gpu {
 /// Where a block's tile is.
 struct BlockPlace {
   __device__ BlockPlace(int first_frame, Size part)
-      : frame(first_frame + blockIdx.z), left(blockIdx.x * part.width), top(blockIdx.y * part.height) {}
+      : frame(first_frame + blockIdx.z),
+        left(blockIdx.x * part.width),
+        top(blockIdx.y * part.height) {}
 
   int frame, left, top;
 };
@@ -29,7 +31,8 @@ template <class... Arguments>
 void launch_tiles(void (*kernel)(int, Arguments...), const Launch& launch, Stream stream,
                   const Arguments&... arguments) {
   constexpr int kMostFrames = 65535;
-  if (launch.frames > INT32_MAX - kMostFrames) throw DeviceError("CUDA cannot take so many frames in one batch");
+  if (launch.frames > INT32_MAX - kMostFrames)
+    throw DeviceError("CUDA cannot take so many frames in one batch");
   // The limit belongs to the kernel and not to a launch, so every thread asks for the same.
   if (launch.shared_bytes > 48 << 10)
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -45,7 +48,7 @@ void launch_tiles(void (*kernel)(int, Arguments...), const Launch& launch, Strea
 }
 
 /// The instance of a kernel template for a SourceKind.
-#define FRAMELOOM_KERNEL_FOR(kernel, kind)                           \
+#define FRAMELOOM_KERNEL_FOR(kernel, kind)                         \
   ((kind) == SourceKind::kUnscaled ? kernel<SourceKind::kUnscaled> \
    : (kind) == SourceKind::kUsual  ? kernel<SourceKind::kUsual>    \
                                    : kernel<SourceKind::kAny>)

@@ -1,6 +1,5 @@
 // A 1x1 convolution, whose time is that of writing its result. Each store is 16 bytes, and those of
 // a warp are neighbours.
-#include "base/environment.h"  // TUNE
 #include "cuda/fill_tile.cuh"
 #include "cuda/launch.cuh"
 
@@ -8,8 +7,7 @@ namespace frameloom::gpu {
 namespace {
 
 constexpr int kBlocks = 3;
-/// One for each thread.
-constexpr int kMostChannels = kResamplingThreads / kBlocks;
+static_assert(kMostPointwiseChannels <= kResamplingThreads / kBlocks, "a thread loads each");
 
 struct Pointwise {
   Convolution layer;
@@ -29,7 +27,8 @@ __device__ float4 channel_of(const Pointwise& job, int channel) {
     return static_cast<float>(rounded<T>(element_at(values, job.weights.dtype, index)));
   };
   const auto weight = [&](int colour) {
-    return value(job.weights.kernel, weight_index(job.layer, job.weights, channel, colour, 0, 0, 0));
+    return value(job.weights.kernel,
+                 weight_index(job.layer, job.weights, channel, colour, 0, 0, 0));
   };
   return {weight(0), weight(1), weight(2), value(job.weights.bias, channel)};
 }
@@ -56,7 +55,8 @@ __device__ void write_channels_last(const Pointwise& job, const Tile& tile, Size
   for (int pixel = first; pixel < pixels; pixel += together) {
     const int row = tile.groups.quotient(pixel / kGroup), column = pixel - row * tile.width;
     const T* rgb = tile.at<T>(pixel, 0);
-    const float red = rgb[0], green = rgb[tile.channel_pitch()], blue = rgb[2 * tile.channel_pitch()];
+    const float red = rgb[0], green = rgb[tile.channel_pitch()],
+                blue = rgb[2 * tile.channel_pitch()];
     float values[kEach];
 #pragma unroll
     for (int i = 0; i < kEach; ++i) values[i] = activation(own[i], red, green, blue);
@@ -95,7 +95,8 @@ __device__ void write_channels_first(const Pointwise& job, const Tile& tile, Siz
 
 template <SourceKind kKernel>
 __global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
-    pointwise(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Pointwise job) {
+    pointwise(int first_frame, const __grid_constant__ KernelInput input,
+              const __grid_constant__ Pointwise job) {
   const Size size = input.size;
   const BlockPlace place(first_frame, {job.tile.height, job.tile.width});
   if (kKernel == SourceKind::kUnscaled) read_ahead(input, place.frame, job.burst);
@@ -105,7 +106,8 @@ __global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
   tile.order = TileOrder::kPlanar;  // Known here, so that no branch is left on it.
   float4 own = {};
   if (threadIdx.x < count)
-    with_float_type(tile.dtype, [&](auto type) { own = channel_of<decltype(type)>(job, threadIdx.x); });
+    with_float_type(tile.dtype,
+                    [&](auto type) { own = channel_of<decltype(type)>(job, threadIdx.x); });
   const auto slot = static_cast<int>(pass.slot);
   fill_tile<kKernel>(tile, pass, input.data, tile.start + static_cast<int>(tile.bytes()));
   float4* channels = shared_at<float4>(0);
@@ -125,31 +127,23 @@ __global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
 
 }  // namespace
 
-bool is_pointwise(const Convolution& convolution, const KernelInput& input,
-                  const KernelOutput& activations) {
-  const Convolution::Axis same;
-  const int along =
-      activations.layout == ChannelOrder::kLast ? convolution.channels : input.size.width;
-  return input.passes != nullptr && convolution.time == same && convolution.down == same &&
-         convolution.across == same && convolution.channels <= kMostChannels &&
-         along * size_of(activations.dtype) % 16 == 0;
-}
-
 void launch_pointwise(const Convolution& convolution, const Weights& weights,
                       const KernelInput& input, const KernelOutput& activations, Stream stream) {
   const int width = std::min(round_up(input.size.width, kGroup), 256);
   const SourceKind kernel = kernel_for(input.kind, activations.dtype);
   const int threads = threads_for(kernel, kBlocks);
-  Size part = kernel == SourceKind::kUnscaled ? Size{kThreads * kGroup / width, width} : Size{32, 32};
-  if (const std::string forced = environment({"FL_PTILE"}); !forced.empty())  // TUNE
-    part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
+  const Size part =
+      kernel == SourceKind::kUnscaled ? Size{kThreads * kGroup / width, width} : Size{32, 64};
   const TileShape tile(part, TileOrder::kPlanar, activations.dtype);
   const int along = activations.layout == ChannelOrder::kLast ? convolution.channels : part.width;
-  const Pointwise job{convolution, weights, activations, tile,
-                      Divider(along * tile.element_bytes() / 16), burst_for(input)};
-  const std::int64_t shared_bytes = convolution.channels * sizeof(float4) + tile.bytes() +
-                                    scratch_bytes(kernel, threads);
-  launch_tiles(FRAMELOOM_KERNEL_FOR(pointwise, kernel), {input.samples * input.frames, input.size, part, shared_bytes, threads}, stream, input, job);
+  const Pointwise job{
+      convolution,     weights, activations, tile, Divider(along * tile.element_bytes() / 16),
+      burst_for(input)};
+  const std::int64_t shared_bytes =
+      convolution.channels * sizeof(float4) + tile.bytes() + scratch_bytes(kernel, threads);
+  launch_tiles(FRAMELOOM_KERNEL_FOR(pointwise, kernel),
+               {input.samples * input.frames, input.size, part, shared_bytes, threads}, stream,
+               input, job);
 }
 
 }  // namespace frameloom::gpu

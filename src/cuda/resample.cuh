@@ -70,14 +70,6 @@ struct PlaneWeigher {
   int samples = 0;
 };
 
-__device__ inline uint4 load_source(const std::uint8_t* from) {
-  uint4 bytes;
-  asm("ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-      : "=r"(bytes.x), "=r"(bytes.y), "=r"(bytes.z), "=r"(bytes.w)
-      : "l"(from));
-  return bytes;
-}
-
 /// Filters the 16 bytes at `column` down, and returns the sum of the weights.
 template <class Sample>
 __device__ __forceinline__ float filter_down(const std::uint8_t* column, int stride,

@@ -6,7 +6,6 @@
 // both planes. Bytes are multiplied as they are, as denormal halves.
 #pragma once
 
-#include "cuda/resample.cuh"
 #include "cuda/tensor_cores.cuh"
 
 namespace frameloom::gpu {
@@ -16,7 +15,8 @@ constexpr unsigned kTwoOnes = 0x3c003c00;
 /// Of 4 neighbouring pixels: the first and third, and the second and fourth.
 struct Quad {
   __device__ unsigned of_chroma() const {
-    const __half2 sum = __hadd2(reinterpret_cast<const __half2&>(even), reinterpret_cast<const __half2&>(odd));
+    const __half2 sum =
+        __hadd2(reinterpret_cast<const __half2&>(even), reinterpret_cast<const __half2&>(odd));
     return reinterpret_cast<const unsigned&>(sum);
   }
 
@@ -60,7 +60,6 @@ struct QuadWeigher {
   float narrowing, centers[2], window_middle, window_reach;
 };
 
-__device__ inline void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" ::"l"(line)); }
 __device__ inline unsigned even_bytes(unsigned word) { return word & 0x00ff00ff; }
 __device__ inline unsigned odd_bytes(unsigned word) { return __byte_perm(word, 0, 0x4341); }
 __device__ inline unsigned word_of(const uint4& bytes, int i) {
@@ -98,14 +97,16 @@ __device__ __forceinline__ Slab filter_across(const FramePass& pass, const std::
     uint4 bytes[3][2];
 #pragma unroll
     for (int i = 0; i < 6; ++i)
-      bytes[i / 2][i % 2] = load_source((i < 4 ? luma : chroma) + (rows[i / 2][i % 2] + min(x, length & -16)));
+      bytes[i / 2][i % 2] =
+          load_source((i < 4 ? luma : chroma) + (rows[i / 2][i % 2] + min(x, length & -16)));
 #pragma unroll
     for (int word = 0; word < 4; word += 2) {
       Quad quads[2][2];
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         across.weigh<kCubic>(static_cast<float>(x), 4 * (word + j), quads[j]);
-        const uint2 upper = {quads[j][0].even, quads[j][0].odd}, lower = {quads[j][1].even, quads[j][1].odd};
+        const uint2 upper = {quads[j][0].even, quads[j][0].odd},
+                    lower = {quads[j][1].even, quads[j][1].odd};
         multiply_add<__half>(upper, lower, {for_luma, for_luma}, totals);
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
@@ -118,7 +119,8 @@ __device__ __forceinline__ Slab filter_across(const FramePass& pass, const std::
       multiply_add<__half>(upper, lower, {for_chroma, for_chroma}, totals);
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const unsigned one = word_of(bytes[2][half], word), next = word_of(bytes[2][half], word + 1);
+        const unsigned one = word_of(bytes[2][half], word),
+                       next = word_of(bytes[2][half], word + 1);
         multiply_add<__half>(upper, lower, {even_bytes(one), even_bytes(next)}, sums[2][half]);
         multiply_add<__half>(upper, lower, {odd_bytes(one), odd_bytes(next)}, sums[3][half]);
       }
@@ -129,7 +131,8 @@ __device__ __forceinline__ Slab filter_across(const FramePass& pass, const std::
   for (int i = 0; i < 4; ++i) {
     const auto centred = [&](int half, int from) {
       const float scale = __fdividef(0x1p24F, totals[from + i / 2]);
-      const float pair[] = {fmaf(sums[i][half][from], scale, -128), fmaf(sums[i][half][from + 1], scale, -128)};
+      const float pair[] = {fmaf(sums[i][half][from], scale, -128),
+                            fmaf(sums[i][half][from + 1], scale, -128)};
       return packed_word<__half>(pair);
     };
     slab.upper[i] = {centred(0, 0), centred(1, 0)};
@@ -146,22 +149,13 @@ struct SquareValues {
 
 /// From `corner`, repeating the outputs at `last`.
 template <bool kCubic>
-__device__ __forceinline__ SquareValues resample_square(const FramePass& pass, const std::uint8_t* buffer,
-                                                        int2 corner, int2 last, int tune) {
+__device__ __forceinline__ SquareValues resample_square(const FramePass& pass,
+                                                        const std::uint8_t* buffer, int2 corner,
+                                                        int2 last) {
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const QuadWeigher across(pass.x, min(corner.x + 2 * g, last.x), min(corner.x + 2 * g + 1, last.x), 16);
+  const QuadWeigher across(pass.x, min(corner.x + 2 * g, last.x), min(corner.x + 2 * g + 1, last.x),
+                           16);
   const QuadWeigher down(pass.y, min(corner.y + g, last.y), min(corner.y + g + 8, last.y), 2);
-  if (tune & 1) {  // TUNE
-#pragma unroll 1
-  for (int row = down.begin + threadIdx.x % 32; row <= down.last; row += 32) {
-#pragma unroll 1
-    for (int x = across.begin; x < (across.last | 127) + 1; x += 128) {
-      const int column = min(x, across.last);
-      prefetch(buffer + pass.planes[0].offset + row * pass.planes[0].stride + column);
-      if (row % 2 == 0) prefetch(buffer + pass.planes[1].offset + row / 2 * pass.planes[1].stride + column);
-    }
-  }
-  }  // TUNE
   SquareValues values = {};
   float totals[4] = {};
 #pragma unroll 1
@@ -177,7 +171,8 @@ __device__ __forceinline__ SquareValues resample_square(const FramePass& pass, c
                                {near[half].of_chroma(), far[half].of_chroma()}};
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        multiply_add<__half>(slab.upper[i], slab.lower[i], weights[min(i, 2)], values.coded[half][max(i - 1, 0)]);
+        multiply_add<__half>(slab.upper[i], slab.lower[i], weights[min(i, 2)],
+                             values.coded[half][max(i - 1, 0)]);
         const unsigned upper = half == 0 ? kTwoOnes : 0, lower = upper ^ kTwoOnes;
         if (i < 2) multiply_add<__half>({upper, upper}, {lower, lower}, weights[i], totals);
       }

@@ -1,7 +1,6 @@
 // From planes to pixels, whole or patch by patch; and copies of planes.
 #include <numeric>
 
-#include "base/environment.h"  // TUNE
 #include "cuda/fill_tile.cuh"
 #include "cuda/launch.cuh"
 
@@ -24,7 +23,7 @@ struct Scatter {
   /// Units: in a patch, in the zeros that end it, in its row, and in a row of the tile.
   std::int64_t pitch;
   int zeros;
-Divider run;
+  Divider run;
   Divider line;
 };
 
@@ -40,28 +39,32 @@ __device__ void write_tile(const Scatter& to, const Tile& tile, std::int64_t sla
   const int rows = min(tile.height, to.rows * height - tile.top);
   // In units, from the end of a patch's last row to the patch below it.
   const std::int64_t gap = to.columns * to.pitch - height * run;
-  const bool ends_patch = to.zeros > 0 && time + 1 == to.depth && x + 1 == (across + 1) * run;
+
   Unit* top = reinterpret_cast<Unit*>(to.data) + (slab * to.rows * to.columns + across) * to.pitch +
               (time * height * run + x - across * run);
+  const auto row_at = [&](int y) { return top + to.patch_height.quotient(y) * gap + y * run; };
 #pragma unroll 1
-  for (int plane = 0; plane < planes; ++plane, top += height * run) {
+  for (int plane = 0; plane < planes; ++plane) {
+    const Unit* from = shared_at<Unit>(0) + plane * tile.height * line + column;
+#pragma unroll 4
+    for (int row = first_row; row < rows; row += together)
+      row_at(tile.top + row)[plane * height * run] = from[row * line];
+  }
+  if (to.zeros == 0 || time + 1 < to.depth || x + 1 < (across + 1) * run || first_row > 0) return;
 #pragma unroll 1
-    for (int row = first_row; row < rows; row += together) {
-      const int y = tile.top + row, down = to.patch_height.quotient(y);
-      Unit* at = top + down * gap + y * run;
-      *at = shared_at<Unit>(0)[(plane * tile.height + row) * line + column];
-      if (!ends_patch || y + 1 != (down + 1) * height) continue;
+  for (int y = (to.patch_height.quotient(tile.top) + 1) * height - 1; y < tile.top + rows;
+       y += height) {
 #pragma unroll 1
-      for (int zero = 1; zero <= to.zeros; ++zero) at[zero] = {};
-    }
+    for (int zero = 1; zero <= to.zeros; ++zero) row_at(y)[zero] = {};
   }
 }
 
 template <SourceKind kKernel>
 __global__ void __launch_bounds__(threads_for(kKernel, kBlocks), kBlocks)
-    sample_tiles(int first_frame, const __grid_constant__ KernelInput input, const __grid_constant__ Scatter to) {
+    sample_tiles(int first_frame, const __grid_constant__ KernelInput input,
+                 const __grid_constant__ Scatter to) {
   const BlockPlace place(first_frame, {to.tile.height, to.tile.width});
-const FramePass& pass = input.passes[place.frame];
+  const FramePass& pass = input.passes[place.frame];
   const Tile tile{to.tile, place.left, place.top};
   fill_tile<kKernel>(tile, pass, input.data, static_cast<int>(tile.bytes()));
   int slab = static_cast<int>(pass.slot), time = 0;
@@ -72,9 +75,7 @@ const FramePass& pass = input.passes[place.frame];
     slab = slab / input.frames * to.slabs + frame / to.depth;
     time = frame % to.depth;
   }
-const auto write = [&](auto unit) {
-    write_tile<decltype(unit)>(to, tile, slab, time);
-  };
+  const auto write = [&](auto unit) { write_tile<decltype(unit)>(to, tile, slab, time); };
   switch (to.unit) {
     case 16:
       return write(uint4());
@@ -122,24 +123,24 @@ void sample(const KernelInput& input, const KernelOutput& pixels, const Patching
   const Size patch = patching.pitch > 0 ? patching.size : input.size;
   const auto element = static_cast<int>(size_of(pixels.dtype));
   const int pixel = (planar ? 1 : 3) * element, run = patch.width * pixel;
-  const std::int64_t used = std::int64_t{3} * element * patching.frames * patch.height * patch.width;
+  const std::int64_t used =
+      std::int64_t{3} * element * patching.frames * patch.height * patch.width;
   const std::int64_t pitch = std::max(used, patching.pitch * element);
   const auto address = reinterpret_cast<std::intptr_t>(pixels.data);
   const auto unit = static_cast<int>(std::gcd(std::gcd(16, run), std::gcd(pitch, address)));
 
   const SourceKind kernel = kernel_for(input.kind, pixels.dtype);
+  // A row of the tile must have at most one unit for each thread.
   // A square suits pictures that are stored on their side as well as upright ones.
   Size part = {32, 32};
   int threads = threads_for(kernel, kBlocks);
+  // Where there are blocks to spare, two squares for each warp halve the cost of starting one.
+  if (kernel == SourceKind::kUsual && input.samples * input.frames >= 32 && 32 * pixel <= 64 * unit)
+    threads /= 2;
   if (kernel == SourceKind::kUnscaled) {
-    // A row of the tile has at most one unit for each thread.
     part.width = even_share(input.size.width, std::min(threads * unit / pixel / 16 * 16, 256), 16);
   }
-  if (const std::string forced = environment({"FL_THREADS"}); !forced.empty()) threads = atoi(forced.c_str());  // TUNE
-  if (const std::string forced = environment({"FL_STILE"}); !forced.empty())  // TUNE
-    part = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
-  TileShape tile(part, planar ? TileOrder::kPlanar : TileOrder::kRgb, pixels.dtype);
-  tile.tune = atoi(environment({"FL_T"}).c_str());  // TUNE
+  const TileShape tile(part, planar ? TileOrder::kPlanar : TileOrder::kRgb, pixels.dtype);
   const Scatter to{tile,
                    static_cast<std::uint8_t*>(pixels.data),
                    input.frames / patching.frames,
@@ -153,7 +154,8 @@ void sample(const KernelInput& input, const KernelOutput& pixels, const Patching
                    Divider(run / unit),
                    Divider(tile.row_pitch() * element / unit)};
   launch_tiles(FRAMELOOM_KERNEL_FOR(sample_tiles, kernel),
-               {input.samples * input.frames, input.size, part, tile.bytes() + scratch_bytes(kernel, threads), threads},
+               {input.samples * input.frames, input.size, part,
+                tile.bytes() + scratch_bytes(kernel, threads), threads},
                stream, input, to);
 }
 

@@ -18,8 +18,17 @@ __device__ T* shared_at(int bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<std::uint8_t*>(shared_memory) + bytes);
 }
 
-/// Makes the compiler read through this again. It would otherwise hoist the reads out of long loops,
-/// and spill them.
+/// Also brings the bytes around them into L2, for the next load.
+__device__ inline uint4 load_source(const std::uint8_t* from) {
+  uint4 bytes;
+  asm("ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(bytes.x), "=r"(bytes.y), "=r"(bytes.z), "=r"(bytes.w)
+      : "l"(from));
+  return bytes;
+}
+
+/// Makes the compiler read through this again. It would otherwise hoist the reads out of long
+/// loops, and spill them.
 template <class T>
 __device__ __forceinline__ const T& anew(const T& global) {
   auto address = __cvta_generic_to_global(&global);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
-#include "base/environment.h"
 #include "cuda/check.h"
 
 namespace frameloom::gpu {
@@ -20,13 +20,15 @@ double block_cost(const ConvolutionTiling& tiling, int input_width) {
   const int warps = tiling.threads() / 32;
   const TileShape& tile = tiling.tile;
   double pixels = 30.0 * tile.width * tile.height;
-if (tiling.kernel == SourceKind::kAny) pixels = 400.0 * round_up(tile.width, 32) * round_up(tile.height, kStripRows);
-if (tiling.kernel == SourceKind::kUsual) {
-  // Whole squares of a tile's margins often lie outside the frame.
-  const int squares = divide_up(std::min(tile.width, input_width), kSquare) * divide_up(tile.height, kSquare);
-  pixels = 150.0 * kSquare * kSquare * round_up(squares, warps);
-}
-const int products =
+  if (tiling.kernel == SourceKind::kAny)
+    pixels = 400.0 * round_up(tile.width, 32) * round_up(tile.height, kStripRows);
+  if (tiling.kernel == SourceKind::kUsual) {
+    // Whole squares of a tile's margins often lie outside the frame.
+    const int squares =
+        divide_up(std::min(tile.width, input_width), kSquare) * divide_up(tile.height, kSquare);
+    pixels = 150.0 * kSquare * kSquare * round_up(squares, warps);
+  }
+  const int products =
       divide_up(tiling.block.height * tiling.block.width, ConvolutionTiling::kWarpPixels) *
       tiling.channel_groups;
   return kToStart + pixels * tiling.layer.time.kernel +
@@ -37,24 +39,30 @@ const int products =
 
 Capacity capacity() {
   int device = 0;
-  Capacity found;
   check(cudaGetDevice(&device), "find the current GPU");
-  check(cudaDeviceGetAttribute(&found.processors, cudaDevAttrMultiProcessorCount, device),
-        "describe a GPU");
-  check(cudaDeviceGetAttribute(&found.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-        "describe a GPU");
-  check(cudaDeviceGetAttribute(&found.cache_bytes, cudaDevAttrL2CacheSize, device), "describe a GPU");
-  return found;
+  static thread_local std::map<int, Capacity> known;
+  if (const auto found = known.find(device); found != known.end()) return found->second;
+  const auto attribute = [&](cudaDeviceAttr name) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, name, device), "describe a GPU");
+    return value;
+  };
+  const Capacity found{attribute(cudaDevAttrMultiProcessorCount),
+                       attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+                       attribute(cudaDevAttrL2CacheSize)};
+  return known[device] = found;
 }
 
 int burst_for(const KernelInput& input) {
   if (input.passes == nullptr || input.kind != SourceKind::kUnscaled) return 0;
-  if (const std::string forced = environment({"FL_BURST"}); !forced.empty()) return atoi(forced.c_str());  // TUNE
   return capacity().cache_bytes / 3 / (input.size.height * input.size.width * 3 / 2);
 }
 
-ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype, SourceKind sources)
-    : layer(convolution), kernel(kernel_for(sources, dtype)), channel_groups(divide_up(convolution.channels, kWarpChannels)) {
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, DType dtype,
+                                     SourceKind sources)
+    : layer(convolution),
+      kernel(kernel_for(sources, dtype)),
+      channel_groups(divide_up(convolution.channels, kWarpChannels)) {
   // Halves are read in aligned pairs, so all outputs must start at elements of one parity.
   const bool halves = dtype != DType::kFloat32;
   const bool padded = halves && layer.across.stride % 2 == 1;
@@ -75,7 +83,10 @@ TileShape ConvolutionTiling::tile_for(Size outputs, bool anywhere) const {
           tile.dtype};
 }
 
-ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const KernelInput& input, const KernelOutput& output) : ConvolutionTiling(convolution, output.dtype, input.passes != nullptr ? input.kind : SourceKind::kUnscaled) {
+ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const KernelInput& input,
+                                     const KernelOutput& output)
+    : ConvolutionTiling(convolution, output.dtype,
+                        input.passes != nullptr ? input.kind : SourceKind::kUnscaled) {
   frame = {layer.down.outputs(input.size.height), layer.across.outputs(input.size.width)};
   times = layer.time.outputs(input.frames);
   const Capacity card = capacity();
@@ -83,7 +94,8 @@ ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const Kerne
   ConvolutionTiling trial = *this;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](int width) {
-    trial.vectors = output.layout == ChannelOrder::kLast ? layer.channels % 8 == 0 : frame.width % 8 == 0 && width % 8 == 0;
+    trial.vectors = output.layout == ChannelOrder::kLast ? layer.channels % 8 == 0
+                                                         : frame.width % 8 == 0 && width % 8 == 0;
     for (int height = 1; height <= std::min(frame.height, kMostBlockRows); ++height) {
       trial.block = {height, width};
       trial.tile = tile_for(trial.block, width < frame.width);
@@ -91,8 +103,10 @@ ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const Kerne
       const double blocks = static_cast<double>(input.samples) * times *
                             divide_up(frame.height, height) * divide_up(frame.width, width);
       const double crowding = trial.shared_bytes() > kRoomyBytes ? 1.5 : 1;
-      const double cost = std::ceil(blocks / at_once) * crowding * block_cost(trial, input.size.width);
-      if (cost < least) least = cost, block = trial.block, tile = trial.tile, vectors = trial.vectors;
+      const double cost =
+          std::ceil(blocks / at_once) * crowding * block_cost(trial, input.size.width);
+      if (cost < least)
+        least = cost, block = trial.block, tile = trial.tile, vectors = trial.vectors;
     }
   };
   consider(frame.width);
@@ -102,11 +116,6 @@ ConvolutionTiling::ConvolutionTiling(const Convolution& convolution, const Kerne
   for (int width = 256; width >= 1; width /= 2) {
     if (width < frame.width && (width >= kGroup || std::isinf(least))) consider(width);
   }
-  if (const std::string forced = environment({"FL_TILE"}); !forced.empty()) {  // TUNE
-    block = {atoi(forced.c_str()), atoi(forced.c_str() + forced.find('x') + 1)};  // TUNE
-    tile = tile_for(block, block.width < frame.width);  // TUNE
-  }  // TUNE
-  if (!environment({"FL_SHOW"}).empty()) printf("[%dx%d]", block.height, block.width);  // TUNE
   by_block_width = Divider(block.width);
 }
 

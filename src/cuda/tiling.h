@@ -31,7 +31,9 @@ constexpr SourceKind kernel_for(SourceKind kind, DType dtype) {
   return kind == SourceKind::kUsual && !halves ? SourceKind::kAny : kind;
 }
 /// The threads of a block, where `blocks` of a resampling kernel share a processor.
-constexpr int threads_for(SourceKind kernel, int blocks) { return kernel == SourceKind::kUnscaled ? kThreads : kResamplingThreads / blocks; }
+constexpr int threads_for(SourceKind kernel, int blocks) {
+  return kernel == SourceKind::kUnscaled ? kThreads : kResamplingThreads / blocks;
+}
 /// The shared memory that they need beside their tile.
 constexpr int scratch_bytes(SourceKind kernel, int threads) {
   return kernel == SourceKind::kAny ? threads / 32 * kStripRows * kStripPitch * 4 : 0;
@@ -40,7 +42,9 @@ constexpr int scratch_bytes(SourceKind kernel, int threads) {
 constexpr int divide_up(int count, int unit) { return (count + unit - 1) / unit; }
 constexpr int round_up(int count, int unit) { return divide_up(count, unit) * unit; }
 /// Cuts `count` into the fewest parts of at most `most`, and gives their size in whole units.
-constexpr int even_share(int count, int most, int unit) { return round_up(divide_up(count, divide_up(count, most)), unit); }
+constexpr int even_share(int count, int most, int unit) {
+  return round_up(divide_up(count, divide_up(count, most)), unit);
+}
 
 /// Division by one multiplication, while dividend times divisor is below 2^32.
 struct Divider {
@@ -87,7 +91,6 @@ struct TileShape {
   TileOrder order = TileOrder::kPlanar;
   DType dtype = DType::kUint8;
   Divider groups;
-  int tune = 0;  // TUNE
 };
 
 /// The tiles of a convolution on tensor cores. A warp multiplies kWarpPixels outputs by
@@ -102,15 +105,17 @@ struct ConvolutionTiling {
   /// All but the tiles.
   ConvolutionTiling(const Convolution& convolution, DType dtype, SourceKind sources);
   /// Chooses the tiles too. can_convolve() must hold.
-  ConvolutionTiling(const Convolution& convolution, const KernelInput& input, const KernelOutput& output);
+  ConvolutionTiling(const Convolution& convolution, const KernelInput& input,
+                    const KernelOutput& output);
 
   constexpr int threads() const { return threads_for(kernel, kBlocks); }
   /// After the tiles comes the scratch space of resampling, which later stages unaligned results.
   constexpr int staging_start() const { return static_cast<int>(tile.bytes()) * layer.time.kernel; }
   std::int64_t shared_bytes() const {
-    return tile.bytes() * layer.time.kernel + std::max<int>(scratch_bytes(kernel, threads()), vectors ? 0 : threads() * 8 * 4);
+    return tile.bytes() * layer.time.kernel +
+           std::max<int>(scratch_bytes(kernel, threads()), vectors ? 0 : threads() * 8 * 4);
   }
-/// The workspace has the offsets of the words, then the biases, then the weights.
+  /// The workspace has the offsets of the words, then the biases, then the weights.
   constexpr std::size_t bias_start() const { return sizeof(int) * steps * kStepWords; }
   constexpr std::size_t weights_start() const {
     return bias_start() + sizeof(float) * channel_groups * kWarpChannels;
@@ -150,9 +155,7 @@ Capacity capacity();
 /// The frames that read_ahead() takes at once; 0 for none.
 int burst_for(const KernelInput& input);
 
-/// Whether launch_pointwise takes it.
-bool is_pointwise(const Convolution& convolution, const KernelInput& input,
-                  const KernelOutput& activations);
+/// From passes, where is_pointwise() holds.
 void launch_pointwise(const Convolution& convolution, const Weights& weights,
                       const KernelInput& input, const KernelOutput& activations, Stream stream);
 

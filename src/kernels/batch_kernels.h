@@ -53,6 +53,17 @@ FRAMELOOM_ANYWHERE std::int64_t weight_index(const Convolution& convolution, con
          time * weights.strides[2] + row * weights.strides[3] + column * weights.strides[4];
 }
 
+inline constexpr int kMostPointwiseChannels = 128;
+
+/// Whether a GPU runs it from passes with the kernel for 1x1, which needs no workspace.
+inline bool is_pointwise(const Convolution& convolution, Size input, DType dtype,
+                         ChannelOrder layout) {
+  const Convolution::Axis same;
+  const int along = layout == ChannelOrder::kLast ? convolution.channels : input.width;
+  return convolution.time == same && convolution.down == same && convolution.across == same &&
+         convolution.channels <= kMostPointwiseChannels && along * size_of(dtype) % 16 == 0;
+}
+
 class CpuConvolution;
 
 namespace cpu {

@@ -3,8 +3,8 @@
 #include <type_traits>
 
 #include "base/surface.h"
-#include "transform/axis_filter.h"
 #include "frameloom/first_layer.h"
+#include "transform/axis_filter.h"
 
 namespace frameloom {
 
@@ -49,8 +49,10 @@ struct FramePass {
              axis.count % alignment == 0;
     };
     // Each 8 outputs are then one aligned load of each plane.
-    return !mapping.transpose && mapping.content == mapping.canvas &&
-           keeps(mapping.x, 8) && keeps(mapping.y, 1) ? SourceKind::kUnscaled : SourceKind::kUsual;
+    return !mapping.transpose && mapping.content == mapping.canvas && keeps(mapping.x, 8) &&
+                   keeps(mapping.y, 1)
+               ? SourceKind::kUnscaled
+               : SourceKind::kUsual;
   }
 };
 static_assert(std::is_trivially_copyable_v<FramePass>);

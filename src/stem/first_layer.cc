@@ -84,8 +84,12 @@ std::string FirstLayer::refusal(LayerPlan plan, const InputShape& input, Device 
 
 std::size_t FirstLayer::workspace_bytes(LayerPlan plan, const InputShape& input,
                                         Device device) const {
+  const bool pointwise =
+      plan == LayerPlan::kFused && is_pointwise(convolution_, input.size, dtype_, layout_);
   return (plan == LayerPlan::kSplit ? pixel_bytes(input, dtype_) : 0) +
-         (device.kind == Device::kCuda ? gpu::convolution_workspace(convolution_, dtype_) : 0);
+         (device.kind == Device::kCuda && !pointwise
+              ? gpu::convolution_workspace(convolution_, dtype_)
+              : 0);
 }
 
 void FirstLayer::run(LayerPlan plan, const LayerInput& input, const Weights& weights,

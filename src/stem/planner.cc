@@ -98,8 +98,8 @@ std::string FirstLayer::key(const InputShape& input, Device device,
       "first layer 1|{}|{}|{}|{}|{}|{}|{} {} {}x{} {} {}", version(), libraries,
       device.kind == Device::kCuda ? gpu::device_name(device.index) : cpu_kernel_name(),
       convolution_.text(), to_string(dtype_), static_cast<int>(layout_), batch,
-      convolution_.temporal ? input.frames : 0, input.size.height, input.size.width, static_cast<int>(input.kind),
-      input.source_scale);
+      convolution_.temporal ? input.frames : 0, input.size.height, input.size.width,
+      static_cast<int>(input.kind), input.source_scale);
 }
 
 std::optional<PlanChoice> FirstLayer::chosen(const InputShape& input, Device device,

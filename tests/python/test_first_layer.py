@@ -250,7 +250,7 @@ def test_bad_calls_say_what_is_wrong(query):
         fuse(TUNED["16 patches"](), resize=(8, 32))(batch)
     with pytest.raises(ValueError, match="takes clips"):
         fuse(TUNED["tubelets"]())(noise((32, 32)))
-    with pytest.raises(TypeError, match="not torch.float64"):
+    with pytest.raises(TypeError, match=r"not torch\.float64"):
         fuse(conv.double(), **STEPS)(batch)
     with pytest.raises(fl.DeviceError, match="on meta"):
         fuse(conv.to("meta"), **STEPS)(batch)

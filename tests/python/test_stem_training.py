@@ -66,9 +66,14 @@ def test_it_compiles_whole_or_with_a_break(device):
         planes = noise((40, 70), (samples,), device)
         expected = exactly(conv, by_hand(planes, SIZE)).relu()
         truths = gradients(conv, model(planes), torch.ones(expected.shape))
-        for result in whole(model[0].prepare(planes)), torch.compile(model, backend=backend)(planes):
+        for result in (
+            whole(model[0].prepare(planes)),
+            torch.compile(model, backend=backend)(planes),
+        ):
             assert_close(result, expected)
-            for own, truth in zip(gradients(conv, result, torch.ones(expected.shape)), truths, strict=True):
+            for own, truth in zip(
+                gradients(conv, result, torch.ones(expected.shape)), truths, strict=True
+            ):
                 assert_close(own, truth.cpu().double())
     assert model[0].plan.name in PLANS
 
@@ -106,7 +111,9 @@ def test_compiled_graphs_follow_each_batch():
     for size in [(40, 70)] * 4 + [(32, 48)] * 2:
         planes = noise(size, device="cuda")
         with torch.no_grad():
-            assert_close(compiled(stem.prepare(planes)), exactly(conv, by_hand(planes, SIZE)).relu())
+            assert_close(
+                compiled(stem.prepare(planes)), exactly(conv, by_hand(planes, SIZE)).relu()
+            )
 
 
 @pytest.mark.gpu
@@ -166,7 +173,12 @@ def test_training_follows_the_same_loss_curve(encode, device):
     paths = [encode(x264() + f" -vf hue=h={hue}") for hue in (0, 120, 240)]
     query = fl.scan(paths).transform(crop="random_resized", resize=SIZE, augment={"flip_x": 0.5})
     plain = nn.Sequential(
-        TUNED["7x7"](), nn.BatchNorm2d(64), nn.GELU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(256, 3)
+        TUNED["7x7"](),
+        nn.BatchNorm2d(64),
+        nn.GELU(),
+        nn.AdaptiveAvgPool2d(2),
+        nn.Flatten(),
+        nn.Linear(256, 3),
     ).to(device)
     fused = copy.deepcopy(plain)
     fused[0] = fuse(fused[0], normalize="imagenet")
@@ -191,7 +203,10 @@ def test_training_follows_the_same_loss_curve(encode, device):
 
 
 def resnet():
-    hub, safetensors = pytest.importorskip("huggingface_hub"), pytest.importorskip("safetensors.torch")
+    hub, safetensors = (
+        pytest.importorskip("huggingface_hub"),
+        pytest.importorskip("safetensors.torch"),
+    )
     model = torchvision.models.resnet18()
     weights = hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     model.load_state_dict(safetensors.load_file(weights))

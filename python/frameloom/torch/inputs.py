@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.utils.dlpack import from_dlpack
 
 import frameloom._core as _core
 from frameloom.arguments import text, whole
@@ -63,7 +64,7 @@ class Prepared(NamedTuple):
 def _as_tensor(data: Any) -> torch.Tensor:
     if isinstance(data, torch.Tensor):
         return data
-    return torch.from_numpy(data) if isinstance(data, np.ndarray) else torch.from_dlpack(data)
+    return torch.from_numpy(data) if isinstance(data, np.ndarray) else from_dlpack(data)
 
 
 def _blank(kept: "_core.KeptFrames", device: torch.device) -> KeptPlanes:
@@ -125,7 +126,7 @@ def _table_on(rows: Any, device: torch.device) -> torch.Tensor:
 
 def prepare(batch: Any, steps: Any, dtype: torch.dtype) -> Prepared:
     """`steps` has a `key` and builds a transform. The table is made once for a batch."""
-    if not isinstance(batch, KeptPlanes | Planes):
+    if not isinstance(batch, (KeptPlanes, Planes)):
         raise TypeError(
             f"a stem takes a batch of format='yuv' or a tensor, not {type(batch).__name__}"
         )
@@ -138,8 +139,12 @@ def prepare(batch: Any, steps: Any, dtype: torch.dtype) -> Prepared:
         if data.is_cuda != kept.on_gpu or data.nbytes < kept.bytes or not data.is_contiguous():
             raise ValueError("this batch's data was replaced; give the loader the stem's device")
         fields, rows = _core.describe_frames(kept, steps.build())
-        made[steps.key] = data, _table_on(rows, data.device), tuple(fields)
-    data, table, fields = made[steps.key]
-    if table.is_cuda:
+        made[steps.key] = data, _table_on(rows, data.device), tuple(fields), set()
+    data, table, fields, streams = made[steps.key]
+    if (
+        table.is_cuda
+        and (stream := torch._C._cuda_getCurrentRawStream(table.get_device())) not in streams
+    ):
+        streams.add(stream)
         table.record_stream(torch.cuda.current_stream(table.device))
     return Prepared(data, table, fields, dtype)

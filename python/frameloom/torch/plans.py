@@ -3,16 +3,17 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-from torch.nn import functional
+from torch.nn import functional, grad
 
 import frameloom._core as _core
 
 PLANS = ("composed", "split", "fused")
 DTYPES = {torch.float16: "float16", torch.bfloat16: "bfloat16", torch.float32: "float32"}
 
+_TORCH = f"torch {torch.__version__}"
 _LEAST_TAPS_FOR_A_PRODUCT = 128
 """Smaller patches are quicker in our own convolution, which reads no matrix."""
 
@@ -41,7 +42,7 @@ class Geometry(NamedTuple):
         samples, frames, height, width = fields[:4]
         if self.temporal:
             return [samples, 3, frames, height, width]
-        return [samples * torch.sym_max(frames, 1), 3, height, width]  # type: ignore[no-untyped-call]
+        return [samples * frames if frames else samples, 3, height, width]
 
     def output_shape(self, fields: Sequence[int], channels: int) -> list[int]:
         samples, _, *lengths = self.input_shape(fields)
@@ -83,8 +84,36 @@ def native_layer(
 
 def libraries(gpu: int) -> str:
     """What else the timings depend on."""
-    setting = torch.get_num_threads() if gpu < 0 else torch.backends.cudnn.benchmark
-    return f"torch {torch.__version__} {setting}"
+    setting = torch.get_num_threads() if gpu < 0 else torch._C._get_cudnn_benchmark()
+    return f"{_TORCH} {setting}"
+
+
+class _Shapes:
+    """What calls of one shape share. Working it out takes longer than a small kernel."""
+
+    def __init__(
+        self,
+        fields: tuple[int, ...],
+        geometry: Geometry,
+        channels: int,
+        dtype: torch.dtype,
+        channels_last: bool,
+        device: torch.device,
+    ) -> None:
+        self.layer = native_layer(geometry, channels, dtype, channels_last)
+        self.layer.check(fields)
+        layout = geometry.memory_format(channels_last)
+        self.output = geometry.output_shape(fields, channels)
+        self.strides = torch.empty(self.output, device="meta", memory_format=layout).stride()
+        patches = native_convolution(geometry, channels).takes_patches()
+        self.is_a_product = (
+            patches and 3 * math.prod(geometry.field(0)) >= _LEAST_TAPS_FOR_A_PRODUCT
+        )
+        self.plans: dict[str, str] = {}
+        self.workspaces: dict[str, int] = {}
+
+
+_shapes = functools.lru_cache(1024)(_Shapes)
 
 
 class Call:
@@ -104,11 +133,13 @@ class Call:
         self.weight, self.bias, self.fields = weight, bias, fields
         self.geometry, self.dtype, self.channels_last = geometry, dtype, channels_last
         self.device, self.gpu = planes.device, planes.get_device()
-        self.channels = weight.shape[0]
-        self.layer = native_layer(geometry, self.channels, dtype, channels_last)
-        self.layer.check(fields)
+        self.channels = weight.size(0)
+        self.shapes = _shapes(
+            tuple(fields), geometry, self.channels, dtype, channels_last, self.device
+        )
+        self.layer, self.is_a_product = self.shapes.layer, self.shapes.is_a_product
         stream = 0 if self.gpu < 0 else torch._C._cuda_getCurrentRawStream(self.gpu)
-        threads = torch.get_num_threads()
+        threads = torch.get_num_threads() if self.gpu < 0 else 0
         self.input = _core.LayerInput(
             fields, planes.data_ptr(), table.data_ptr(), table.nbytes, self.gpu, stream, threads
         )
@@ -124,17 +155,10 @@ class Call:
         self.input.sample_pixels(DTYPES[self.dtype], channels_last, pixels.data_ptr())
         return pixels.movedim(-1 if channels_last else -3, 1)
 
-    @property
-    def is_a_product(self) -> bool:
-        taps = self.weight.numel() // self.channels
-        return taps >= _LEAST_TAPS_FOR_A_PRODUCT and bool(
-            native_convolution(self.geometry, self.channels).takes_patches()
-        )
-
     def patches(self) -> torch.Tensor:
         """A row for each output, padded with zeros to a multiple of 16 bytes."""
         pitch = -(-self.weight.numel() // self.channels // 8) * 8
-        patches = self._empty(math.prod(self.geometry.output_shape(self.fields, 1)), pitch)
+        patches = self._empty(math.prod(self.shapes.output) // self.channels, pitch)
         convolution = native_convolution(self.geometry, self.channels)
         self.input.sample_patches(convolution, DTYPES[self.dtype], pitch, patches.data_ptr())
         return patches
@@ -157,19 +181,18 @@ class Call:
         matrix = self.weight.movedim(1, -1).to(self.dtype).reshape(self.channels, -1)
         if zeros := patches.shape[1] - matrix.shape[1]:
             matrix = functional.pad(matrix, (0, zeros))
-        samples, _, *lengths = self.geometry.output_shape(self.fields, self.channels)
+        samples, _, *lengths = self.shapes.output
         product = functional.linear(patches, matrix, self._cast_bias())
         return self._in_layout(product.view(samples, *lengths, -1).movedim(-1, 1))
 
     def _own(self, plan: str) -> torch.Tensor:
-        result = torch.empty(
-            self.geometry.output_shape(self.fields, self.channels),
-            dtype=self.dtype,
-            device=self.device,
-            memory_format=self.geometry.memory_format(self.channels_last),
+        shapes = self.shapes
+        result = torch.empty_strided(
+            shapes.output, shapes.strides, dtype=self.dtype, device=self.device
         )
-        room = self.layer.workspace_bytes(plan, self.input)
-        workspace = torch.empty(room, dtype=torch.uint8, device=self.device)
+        if (room := shapes.workspaces.get(plan)) is None:
+            room = shapes.workspaces[plan] = self.layer.workspace_bytes(plan, self.input)
+        workspace = torch.empty(room, dtype=torch.uint8, device=self.device) if room else result
         weight, strides = self.weight, self.weight.stride()
         bias = None if self.bias is None else self.bias.to(weight.dtype).contiguous()
         self.layer.run(
@@ -197,9 +220,9 @@ class Call:
         return True
 
     def fastest(self) -> str:
-        choice: Any = self.layer.chosen(self.fields, self.gpu, libraries(self.gpu))
-        if choice is not None:
-            return str(choice[0])
+        setting = libraries(self.gpu)
+        if known := self.shapes.plans.get(setting):
+            return known
         usable = [
             plan
             for plan in PLANS
@@ -207,11 +230,13 @@ class Call:
             or (plan == "split" and self.is_a_product)
             or not self.layer.refusal(plan, self.input)
         ]
-        # Nothing can be timed during a capture.
-        if self.gpu >= 0 and torch.cuda.is_current_stream_capturing():
-            return "split" if "split" in usable else "composed"
+        if self.gpu >= 0 and torch.cuda.is_current_stream_capturing():  # Nothing can be timed.
+            choice = self.layer.chosen(self.fields, self.gpu, setting)
+            return str(choice[0]) if choice else "split" if "split" in usable else "composed"
         runs = {plan: functools.partial(self._fits, plan) for plan in usable}
-        return str(self.layer.choose(self.input, runs, libraries(self.gpu))[0])
+        return self.shapes.plans.setdefault(
+            setting, self.layer.choose(self.input, runs, setting)[0]
+        )
 
     def weight_gradient(self, gradient: torch.Tensor) -> torch.Tensor:
         """Samples the pixels again, so that the forward pass keeps none."""
@@ -223,7 +248,7 @@ class Call:
         pixels, padding = geometry.padded(self.pixels(self.channels_last))
         if self.gpu < 0:  # The CPU's kernels for 16 bits are slow, and some give infinities.
             pixels, gradient = pixels.float(), gradient.float()
-        library = torch.nn.grad.conv3d_weight if geometry.temporal else torch.nn.grad.conv2d_weight
+        library = grad.conv3d_weight if geometry.temporal else grad.conv2d_weight
         stride, dilation = geometry.field(1), geometry.field(2)
         result: torch.Tensor = library(  # type: ignore[no-untyped-call]
             pixels, weight.shape, gradient, stride, padding, dilation, geometry.groups

@@ -56,6 +56,22 @@ def _geometry_of(conv: Any) -> Geometry:
     return Geometry(axes, conv.groups, conv.padding_mode)
 
 
+def _is_channels_last(weight: torch.Tensor, layout: str | None) -> bool:
+    """As asked for, or else as the weight is, which is torch's own rule."""
+    if layout is not None:
+        return layout == "channels_last"
+    return weight.stride(1) == 1 and weight.stride(-1) == 3
+
+
+def _result_dtype(weight: torch.Tensor) -> torch.dtype:
+    if not (weight.is_cuda or weight.is_cpu):
+        raise DeviceError(f"a stem runs on the CPU or CUDA, and its weight is on {weight.device}")
+    if weight.dtype not in DTYPES:
+        raise TypeError(f"a stem is float16, bfloat16 or float32, not {weight.dtype}")
+    kind = "cuda" if weight.is_cuda else "cpu"
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+
+
 class Stem(nn.Module):
     """What `fuse` returns. Its `weight` and `bias` are the convolution's own."""
 
@@ -72,20 +88,10 @@ class Stem(nn.Module):
 
     @property
     def channels_last(self) -> bool:
-        """As asked for, or else as the weight is, which is torch's own rule."""
-        if self._layout is not None:
-            return self._layout == "channels_last"
-        return self.weight.stride(1) == 1 and self.weight.stride(-1) == 3
+        return _is_channels_last(self.weight, self._layout)
 
     def result_dtype(self) -> torch.dtype:
-        kind = self.weight.device.type
-        if kind not in ("cpu", "cuda"):
-            raise DeviceError(f"a stem runs on the CPU or CUDA, and its weight is on {kind}")
-        if self.weight.dtype not in DTYPES:
-            raise TypeError(f"a stem is float16, bfloat16 or float32, not {self.weight.dtype}")
-        return (
-            torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else self.weight.dtype
-        )
+        return _result_dtype(self.weight)
 
     def _plan_asked(self) -> str:
         timed = self._plan == "auto"
@@ -97,10 +103,17 @@ class Stem(nn.Module):
         return inputs.prepare(batch, self._steps, self.weight.dtype)
 
     def forward(self, batch: Any) -> torch.Tensor:
+        weight, bias, compiling = self.weight, self.bias, torch.compiler.is_compiling()
         if isinstance(batch, torch.Tensor):
-            return self._geometry.convolve(batch, self.weight, self.bias)
-        planes, table, fields, _ = batch if isinstance(batch, Prepared) else self.prepare(batch)
-        weight, bias, dtype, last = self.weight, self.bias, self.result_dtype(), self.channels_last
+            return self._geometry.convolve(batch, weight, bias)
+        if not isinstance(batch, Prepared):
+            batch = (
+                self.prepare(batch)
+                if compiling
+                else inputs.prepare(batch, self._steps, weight.dtype)
+            )
+        planes, table, fields, _ = batch
+        dtype, last = _result_dtype(weight), _is_channels_last(weight, self._layout)
         for own in (weight, table) if bias is None else (weight, table, bias):
             if own.device != planes.device:
                 raise DeviceError(
@@ -109,13 +122,16 @@ class Stem(nn.Module):
                 )
         plan = self._plan_asked()
         self.__dict__["_latest"] = fields, dtype, last, plan
-        tracked = torch.is_grad_enabled() or torch.compiler.is_compiling()
+        tracked = compiling or (
+            torch.is_grad_enabled()
+            and (weight.requires_grad or (bias is not None and bias.requires_grad))
+        )
         # The dispatcher would take as long as a small kernel.
         operator: Any = torch.ops.frameloom.first_layer if tracked else operators.first_layer
         result: torch.Tensor = operator(
             planes, table, weight, bias, fields, *self._geometry, dtype, last, plan
         )
-        return result.unflatten(0, fields[:2]) if fields[1] and weight.ndim == 4 else result
+        return torch.unflatten(result, 0, fields[:2]) if fields[1] and weight.ndim == 4 else result
 
     @property
     def plan(self) -> Record | None:
