@@ -50,6 +50,8 @@ struct ImportOptions : RowOptions {
   std::vector<std::string> names;
   /// Seconds between the rows of a .npy file.
   std::optional<double> every;
+  /// The frame_id of a video's first frame in COCO-VID, for a file that does not show it.
+  std::optional<int> first_frame;
 };
 
 struct TableOptions {

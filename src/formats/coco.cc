@@ -7,6 +7,7 @@
 #include "base/input_limits.h"
 #include "base/progress_bar.h"
 #include "catalog/tables/view.h"
+#include "formats/frame_ids.h"
 #include "formats/json_values.h"
 #include "transform/mask_runs.h"
 
@@ -48,6 +49,7 @@ class CocoReader {
         read_sections(root);
       }
     }
+    frame_ids_.check();
     Rows images = images_.finish();
     Rows rows = objects_.finish();
     const bool has_objects = !rows.find("text") || rows["text"]->null_count() > 0;
@@ -217,8 +219,11 @@ class CocoReader {
               size_in(image));
     set_value(images_, "image_id", id, false);
     // In TAO, frame_id counts only the labelled frames.
-    for (const char* key : {"frame_id", "frame_index"}) {
-      if (const auto frame = field(image, key)) images_.set("frame", as_whole(*frame, key));
+    if (const auto frame = field(image, "frame_index")) {
+      images_.set("frame", as_whole(*frame, "frame_index"));
+    } else if (const auto counted = field(image, "frame_id")) {
+      images_.set("frame", frame_ids_.frame_of(as_whole(*counted, "frame_id"),
+                                               video ? video_of(*video).name : ""));
     }
     static const std::unordered_set<std::string_view> kUsed{
         "id", "file_name", "height", "width", "video_id", "frame_id", "frame_index"};
@@ -385,6 +390,7 @@ class CocoReader {
   }
 
   const LabelFile& file_;
+  FrameIds frame_ids_{file_};
   /// Of the record that is being read.
   std::int64_t number_ = 0;
   bool images_are_listed_ = false, has_annotations_ = false, lists_results_ = false;

@@ -121,6 +121,7 @@ class CocoWriter {
             name + "/" + (files.empty() ? fmt::format("frame_{:06}.jpg", frame) : files[frame]);
         image["video_id"] = id + 1;
         image["frame_id"] = frame;
+        image["frame_index"] = frame;  // Leaves no doubt about where they count from.
       }
       add_user_columns(image, frames, row, collection_named("frames"));
       add(image);

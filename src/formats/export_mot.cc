@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "catalog/ingest/media_names.h"
+#include "catalog/match/match.h"
 #include "formats/export.h"
 #include "formats/formats.h"
 #include "formats/text.h"
@@ -24,6 +25,10 @@ class MotWriter {
       numbers_[name] = column.ok() ? *column : nulls(arrow::float64(), boxes.size());
     }
     number_classes();
+    const Array& ignore = numbers_.at("ignore");
+    flags_ = numbers_.at("score")->null_count() == boxes.size();
+    for (std::int64_t row = 0; row < boxes.size() && !flags_; ++row)
+      flags_ = ignore->IsValid(row) && values<double>(ignore)[row] != 0;
   }
 
   /// One name a line, for the classes from 1.
@@ -47,7 +52,7 @@ class MotWriter {
       if (names_.empty() && numbers_.at("ignore")->null_count() == boxes_.size()) {
         text += fmt::format("{},-1,-1,-1\n", number("score", -1));
       } else {
-        text += fmt::format("{},{},{}\n", number("score", 1 - number("ignore", 0)),
+        text += fmt::format("{},{},{}\n", flags_ ? 1 - number("ignore", 0) : number("score", -1),
                             labels_->IsValid(row) ? classes_.at(text_at(*labels_, row)) : -1,
                             number("visibility", -1));
       }
@@ -81,6 +86,8 @@ class MotWriter {
 
   const Rows& boxes_;
   Array labels_;
+  /// The seventh value is either a flag in all lines, or a score in all.
+  bool flags_ = false;
   std::map<std::string, Array> numbers_;
   std::map<std::string_view, int> classes_;
   std::vector<std::string> names_;
@@ -110,6 +117,7 @@ void write_mot(Export& job, const std::string& path) {
     return write(path, 0, boxes.size());
   }
   MediaFacts facts(job.media);
+  const FrameSet labelled = match(job.media, "frames", column("frames", "labelled"));
   std::set<std::string> taken;
   for (std::int64_t first = 0, end = 0; first < boxes.size(); first = end) {
     const std::int32_t id = ids[first];
@@ -118,12 +126,14 @@ void write_mot(Export& job, const std::string& path) {
     const bool in_img1 = file_name(uri) == "img1";
     std::string name(in_img1 ? file_name(parent_of(uri)) : without_extension(file_name(uri)));
     while (!taken.insert(name).second) name += fmt::format("-{}", id);
+    const FrameSet whole(std::vector{FrameSet::Run{id, {0, facts.frames(id) - 1}}});
+    const bool complete = (whole & labelled).frame_count() == whole.frame_count();
     write(fmt::format("{}/{}/gt/gt.txt", path, name), first, end);
     job.write(fmt::format("{}/{}/seqinfo.ini", path, name),
               fmt::format("[Sequence]\nname={}\nimDir=img1\nframeRate={:.6g}\nseqLength={}"
-                          "\nimWidth={}\nimHeight={}\n",
+                          "\nimWidth={}\nimHeight={}\nallLabelled={:d}\n",
                           name, facts.frames(id) / facts.timeline(id).duration(), facts.frames(id),
-                          facts.size(id).width, facts.size(id).height));
+                          facts.size(id).width, facts.size(id).height, complete));
   }
 }
 

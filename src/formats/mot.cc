@@ -141,7 +141,7 @@ class MotReader {
     const std::int32_t id = names_.find(source).id;
     if (id >= 0) check_rate(info, id);
     const double length =
-        id < 0 || lowercase(file_name(folder)) == "det"
+        id < 0 || lowercase(file_name(folder)) == "det" || info.text("alllabelled") == "0"
             ? 0
             : std::min<double>(info.number("seqlength"), MediaFacts(file_.media).frames(id));
     for (std::int64_t frame = 0; frame < static_cast<std::int64_t>(length); ++frame) {

@@ -37,6 +37,8 @@ def test_demo_runs_the_whole_query(tmp_path, device):
     assert set(
         batch.boxes.label[host(batch.boxes.track_id) == batch.track_ids[host(batch.boxes.sample)]]
     ) == {"bus"}
+    on_cpu = fl.replay(tmp_path / "manifest.json", device="cpu").data
+    assert largest_gap(batch.data, on_cpu) < 0.01 < host(on_cpu).astype(np.float32).std()
     assert Image.open(tmp_path / "batch.png").height == 6 + 246 * min(8, len(batch))
     frameloom("replay", tmp_path / "manifest.json", "-o", tmp_path / "batch.npy")
     assert np.array_equal(np.load(tmp_path / "batch.npy"), host(batch.data))

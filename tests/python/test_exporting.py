@@ -56,3 +56,26 @@ def test_mot_results_are_exported_as_they_came(project, tmp_path):
     project.import_annotations("d", written(tmp_path / "a.txt", text), model="tracker")
     project.export_annotations("d", tmp_path / "out.txt", collection="outputs")
     assert (tmp_path / "out.txt").read_text() == text
+
+
+def test_a_mot_file_has_either_scores_or_flags(project, tmp_path):
+    project.append("d", "boxes", [box(frame=0, label="bus", score=0.5), box(frame=1, label="bus")])
+
+    def seventh():
+        project.export_annotations("d", tmp_path / "out.txt")
+        return [line.split(",")[6] for line in (tmp_path / "out.txt").read_text().split()]
+
+    assert seventh() == ["0.5", "-1"]
+    project.append("d", "boxes", [box(frame=2, label="bus", score=0.9, ignore=True)])
+    assert seventh() == ["1", "1", "0"]
+
+
+@pytest.mark.parametrize(("target", "format"), [("out.json", None), ("out", "mot")])
+def test_an_export_labels_no_more_frames_than_were(project, clips, tmp_path, target, format):
+    project.append("d", "boxes", [box("a.mp4", 1), box("b.mp4", 7)])
+    every_frame = {"media": ["b.mp4"] * 50, "frame": list(range(50)), "labelled": [True] * 50}
+    project.append("d", "frames", every_frame)
+    project.export_annotations("d", tmp_path / target, format)
+    project.add_media("again", clips)
+    project.import_annotations("again", tmp_path / target)
+    assert project.visual["again"].where("frames.labelled").count() == 51

@@ -119,6 +119,21 @@ def test_real_coco_vid_on_a_video_a_sequence_and_images(shared_media, empty, enc
         assert rows(empty, "boxes", place, "track_id", "x1", dataset=dataset) == expected
 
 
+def test_coco_vid_that_may_count_from_one_needs_to_be_told(project, tmp_path):
+    content = {
+        "videos": [{"id": 1, "name": "a.mp4"}],
+        "images": [{"id": n, "video_id": 1, "frame_id": n} for n in (1, 2, 3)],
+        "annotations": [{"id": 1, "image_id": 2, "category_id": 1, "bbox": [1, 2, 3, 4]}],
+        "categories": [{"id": 1, "name": "bus"}],
+    }
+    path = written(tmp_path / "vid.json", content)
+    with pytest.raises(fl.DataError, match=r"vid\.json: its lowest frame_id is 1"):
+        project.import_annotations("d", path)
+    for first in (0, 1):
+        project.import_annotations("d", path, first_frame=first, replace=True)
+        assert rows(project, "boxes", "frame") == [2 - first]
+
+
 def test_real_tao_counts_the_frames_of_the_whole_video(shared_media, empty, encode, tmp_path):
     labels = shared_media / "labels" / "tao.json"
     path = json.loads(labels.read_text())["videos"][0]["name"] + ".mp4"
