@@ -215,7 +215,7 @@ def resnet():
 
 def vit():
     transformers = pytest.importorskip("transformers")
-    model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224").float()
     return model, model.vit.embeddings.patch_embeddings, "projection", (0.5, 0.5)
 
 
