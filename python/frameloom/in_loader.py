@@ -27,8 +27,11 @@ class InLoader:
         self.native, self._check = stem.fixed()
         self._channel_axis = 1 - stem.weight.ndim if layout == "channels_last" else None
 
+    def begin_pass(self) -> None:
+        self._check(True)
+
     def finish(self, activations: Any) -> Any:
         """In the order of dimensions that the stem itself gives."""
-        self._check()
+        self._check(False)
         axis = self._channel_axis
         return activations if axis is None else activations.movedim(-1, axis)

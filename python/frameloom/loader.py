@@ -100,6 +100,8 @@ class Loader:
         return Explanation(self._loader.explain(self._next_epoch))
 
     def _batches(self, progress: list[int]) -> Generator[Batch, None, None]:
+        if self._layer is not None:
+            self._layer.begin_pass()
         epoch = self._loader.epoch(*progress)
         skipped = self.skipped = []
         try:

@@ -127,7 +127,8 @@ __device__ __forceinline__ void multiply_tile(const Job& job, const Block& block
   const int first_byte = static_cast<int>(__cvta_generic_to_shared(shared_memory)) +
                          (block.margin * tiling.tile.pixel_pitch() - tiling.lead) * sizeof(T);
   const std::int64_t area = std::int64_t{frame.height} * frame.width;
-  const std::int64_t corner = block.time * area + block.top * frame.width + block.left;
+  const std::int64_t corner =
+      block.time * area + std::int64_t{block.top} * frame.width + block.left;
   const std::int64_t plane = area * tiling.times;
   T* const result = static_cast<T*>(job.output.data) + block.sample * plane * layer.channels +
                     corner * (kLast ? layer.channels : 1);

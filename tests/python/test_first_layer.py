@@ -9,6 +9,7 @@ import sys
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
 
 import frameloom as fl
 from footage import remux, x264, x265
@@ -147,9 +148,11 @@ def test_it_takes_every_kind_of_planes_and_plain_tensors(query, device):
     for planes in [*kinds, pickle.loads(pickle.dumps(batch))]:
         assert_close(pickle.loads(pickle.dumps(stem))(planes), expected)
     assert_close(stem(stem.prepare(batch).each_frame()), expected.flatten(0, 1))
-    assert_close(stem(pixels[0].to(device)), expected[0])
+    assert_close(stem(pixels.to(device)), expected)
     read = fl.Video(batch.media[1]).read(batch.indices[1], format="yuv", device=device)
     assert_close(stem(read), expected[1])
+    read.y[0], read.u[0], read.v[0] = read.y[1], read.u[1], read.v[1]
+    assert_close(stem(read)[0], expected[1, 1])
 
 
 @pytest.mark.parametrize("name", ["1x1 to 8", "7x7", "16 patches", "tubelets", "reflect"])
@@ -171,6 +174,38 @@ def test_a_loader_applies_a_fixed_stem(query, name, layout, device):
         fl.replay(manifest, stem=stem)
     with pytest.raises(ValueError, match="weights changed"):
         list(loader)
+
+
+def test_a_loader_notices_a_stem_that_is_no_longer_its_copy(query):
+    def others(stem):
+        return {name: value + 1 for name, value in stem.state_dict().items()}
+
+    for change, error in [
+        (lambda stem: stem.weight.data.mul_(2), ValueError),
+        (lambda stem: stem.load_state_dict(others(stem), assign=True), ValueError),
+        (lambda stem: stem.register_forward_hook(lambda *_: None), TypeError),
+        (lambda stem: prune.l1_unstructured(stem, "weight", 0.5), TypeError),
+    ]:
+        stem = fuse(TUNED["3x3"]().requires_grad_(False), **STEPS)
+        loader = query.to_tensor(stem=stem)
+        list(loader)
+        change(stem)
+        with pytest.raises(error, match=r"weights changed|hooks|computes its weight"):
+            list(loader)
+
+
+def test_a_stem_refuses_what_was_made_for_another():
+    planes, stem = noise((32, 32)), fuse(TUNED["16 patches"]())
+    with pytest.raises(ValueError, match="other steps"):
+        stem(fuse(TUNED["3x3"](), normalize="clip").prepare(planes))
+    with pytest.raises(TypeError, match="the batch itself"):
+        stem(planes.data)
+    stem.bias = nn.Parameter(torch.zeros(8))
+    with pytest.raises(ValueError, match="for 40 channels"):
+        stem(planes)
+    stem.weight = nn.Parameter(torch.zeros(8, 3, 8, 8))
+    with pytest.raises(ValueError, match="fuse it again"):
+        stem(planes)
 
 
 def test_a_loader_refuses_a_stem_that_would_silently_not_train(query):
@@ -262,6 +297,12 @@ def test_a_batch_on_another_device_is_refused(query):
         stem = fuse(TUNED["7x7"]().to(stem_on), **STEPS)
         with pytest.raises(fl.DeviceError, match=f"batch is on {batch_on}.* stem on {stem_on}"):
             stem(only(query, format="yuv", device=batch_on))
+        prepared = stem.prepare(only(query, format="yuv", device=batch_on))
+        moved = prepared._replace(
+            planes=prepared.planes.to(stem_on), table=prepared.table.to(stem_on)
+        )
+        with pytest.raises(fl.DeviceError, match=f"batch is on {batch_on}"):
+            stem(moved)
         with pytest.raises(fl.DeviceError, match=f"loader is on {batch_on}"):
             query.to_tensor(device=batch_on, stem=stem)
 

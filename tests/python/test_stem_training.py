@@ -51,7 +51,7 @@ def test_gradients_match_those_of_plain_arithmetic(name, half, device):
 @pytest.mark.parametrize("name", ["3x3", "tubelets"])
 def test_the_operator_passes_torchs_own_checks(name, device):
     stem = fuse(TUNED[name]().to(device), resize=SIZE)
-    planes, table, fields, dtype = stem.prepare(noise((40, 70), (2, 2), device))
+    planes, table, fields, dtype, *_ = stem.prepare(noise((40, 70), (2, 2), device))
     for plan in PLANS:
         arguments = planes, table, stem.weight, stem.bias, fields, *stem._geometry, dtype
         torch.library.opcheck(torch.ops.frameloom.first_layer, (*arguments, plan == "split", plan))
@@ -215,7 +215,9 @@ def resnet():
 
 def vit():
     transformers = pytest.importorskip("transformers")
-    model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224").float()
+    model = transformers.ViTForImageClassification.from_pretrained(
+        "google/vit-base-patch16-224"
+    ).float()
     return model, model.vit.embeddings.patch_embeddings, "projection", (0.5, 0.5)
 
 
@@ -251,3 +253,21 @@ def test_pretrained_models_give_the_same_logits(load, encode, device):
     gaps = [gap(stem, stem.prepare(batch).each_frame()) for stem in stems]
     print(f"logits up to {expected.abs().max():.1f}; torch's gap {rounding:.4f}; ours {gaps}")
     assert max(gaps) < 3 * rounding < 0.02 * expected.abs().max()
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
+def test_later_layers_may_work_in_place_and_after_inference(plan, layout, device):
+    conv, planes = TUNED["16 patches"]().to(device), noise(SIZE, device=device)
+    stem = fuse(conv, plan=plan, layout=layout)
+    with torch.inference_mode():
+        stem(planes)
+    result = stem(planes).relu_()
+    result.sum().backward()
+    assert_close(conv.bias.grad, (result > 0).sum((0, 2, 3)).double())
+
+
+def test_video_models_read_the_shape_that_they_expect():
+    prepared = fuse(TUNED["3x7x7"]()).prepare(noise(SIZE, (2, 5)))
+    assert (prepared.size(), prepared.dim(), prepared.size(2)) == ((2, 3, 5, *SIZE), 5, 5)
+    assert prepared.to(dtype=torch.float16).dtype == torch.float16

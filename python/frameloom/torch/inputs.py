@@ -9,17 +9,19 @@ from torch.utils.dlpack import from_dlpack
 
 import frameloom._core as _core
 from frameloom.arguments import text, whole
+from frameloom.errors import DeviceError
 from frameloom.planes import KeptPlanes
 from frameloom.video import Planes
 
 _ANY_SOURCE = 2
+_ELSEWHERE = "the batch is on {} and the stem on {}; give the loader the stem's device"
 
 
 class Prepared(NamedTuple):
     """The planes of a batch, and a table of how one stem samples them.
 
-    `shape` and `dtype` are those of the pixels that it stands for, so models that look at their
-    input take it too.
+    `shape`, `dtype` and the like are those of the convolution's input, so models that only look at
+    theirs take it too.
     """
 
     planes: torch.Tensor
@@ -27,29 +29,71 @@ class Prepared(NamedTuple):
     fields: tuple[int, ...]
     """Samples, frames of each or 0, height, width, the kind of source and its scale."""
     dtype: torch.dtype
+    temporal: bool
+    laid_out_for: str
+    """The kind of device. Those of the CPU and of CUDA read different arrangements of planes."""
+    steps: str
 
     @property
     def shape(self) -> tuple[int, ...]:
         samples, frames, height, width = self.fields[:4]
-        return (samples, frames, 3, height, width) if frames else (samples, 3, height, width)
+        middle = (3,) if not frames else (3, frames) if self.temporal else (frames, 3)
+        return (samples, *middle, height, width)
+
+    @property
+    def device(self) -> torch.device:
+        return self.planes.device
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def to(self, *given: Any, **named: Any) -> "Prepared":
+        """Notes another dtype, which changes no result. It cannot go to another device."""
+        like = self.planes[:0].to(self.dtype).to(*given, **named)
+        if like.device != self.device:
+            raise DeviceError(_ELSEWHERE.format(self.device, like.device))
+        return self._replace(dtype=like.dtype)
 
     def each_frame(self) -> "Prepared":
         """The same with each frame as a sample, for a model of images."""
         samples, frames = self.fields[:2]
-        fields = (samples * max(frames, 1), 0, *self.fields[2:])
-        return Prepared(self.planes, self.table, fields, self.dtype)
+        return self._replace(fields=(samples * max(frames, 1), 0, *self.fields[2:]))
+
+    def check(self, steps: str, device: torch.device) -> None:
+        """Refuses a stem with other steps, or on another device."""
+        if self.laid_out_for != device.type:
+            raise DeviceError(_ELSEWHERE.format(self.laid_out_for, device))
+        for own in (self.planes, self.table):
+            if own.device != device:
+                raise DeviceError(_ELSEWHERE.format(own.device, device))
+        if self.steps != steps:
+            raise ValueError("this batch was prepared by a stem with other steps")
 
     def clone(self, room: int = 0, *, any_source: bool = False) -> "Prepared":
         """A copy for a CUDA graph to read, with at least `room` bytes for planes.
 
         `any_source` lets later batches need a more general kernel than this one does.
         """
-        planes = self.planes.new_zeros(max(room, len(self.planes)))
-        fields = (*self.fields[:4], _ANY_SOURCE if any_source else self.fields[4], self.fields[5])
-        return Prepared(planes, torch.empty_like(self.table), fields, self.dtype).copy_(self)
+        return self._replace(
+            planes=self.planes.new_zeros(max(room, len(self.planes))),
+            table=torch.empty_like(self.table),
+            fields=(
+                *self.fields[:4],
+                _ANY_SOURCE if any_source else self.fields[4],
+                self.fields[5],
+            ),
+        ).copy_(self)
 
     def copy_(self, other: "Prepared") -> "Prepared":
         """Takes another batch, whose sources and crops may differ, into the same memory."""
+        other.check(self.steps, self.device)
         if other.shape != self.shape:
             raise ValueError(f"a batch of {other.shape} cannot replace one of {self.shape}")
         if other.fields[4] > self.fields[4]:
@@ -102,6 +146,8 @@ def nv12(
 
 def _kept(frames: Planes) -> KeptPlanes:
     """A video's planes, moved to where kernels expect them."""
+    if len(frames) == 0:
+        raise ValueError("a stem needs at least one frame")
     y, u, v = (_as_tensor(plane) for plane in (frames.y, frames.u, frames.v))
     planes = _blank(frames.kept_on(str(y.device)), y.device)
     for given, own in [(y, planes.y), (u, planes.u), (v, planes.v)]:
@@ -114,6 +160,7 @@ def _upload_stream(device: torch.device) -> Any:
     return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
 
+@torch.inference_mode(False)  # It is kept for later calls, which may train.
 def _table_on(rows: Any, device: torch.device) -> torch.Tensor:
     if device.type == "cpu":
         return torch.from_numpy(rows)
@@ -124,27 +171,28 @@ def _table_on(rows: Any, device: torch.device) -> torch.Tensor:
         return torch.from_numpy(rows).to(device)
 
 
-def prepare(batch: Any, steps: Any, dtype: torch.dtype) -> Prepared:
+def prepare(batch: Any, steps: Any, weight: torch.Tensor) -> Prepared:
     """`steps` has a `key` and builds a transform. The table is made once for a batch."""
     if not isinstance(batch, (KeptPlanes, Planes)):
         raise TypeError(
             f"a stem takes a batch of format='yuv' or a tensor, not {type(batch).__name__}"
         )
+    planes = _kept(batch) if isinstance(batch, Planes) else batch
+    data, kept = _as_tensor(planes.data), planes._kept
     made = batch.__dict__.setdefault("_prepared", {})
+    if data.is_cuda != kept.on_gpu or data.nbytes < kept.bytes or not data.is_contiguous():
+        raise ValueError("this batch's data was replaced; give the loader the stem's device")
     if steps.key not in made:
-        planes = _kept(batch) if isinstance(batch, Planes) else batch
-        data, kept = _as_tensor(planes.data), planes._kept
         if planes._frames.shape != tuple(kept.shape):
             raise TypeError("a stem takes a whole batch, not one of its `planes`")
-        if data.is_cuda != kept.on_gpu or data.nbytes < kept.bytes or not data.is_contiguous():
-            raise ValueError("this batch's data was replaced; give the loader the stem's device")
         fields, rows = _core.describe_frames(kept, steps.build())
-        made[steps.key] = data, _table_on(rows, data.device), tuple(fields), set()
-    data, table, fields, streams = made[steps.key]
+        made[steps.key] = _table_on(rows, data.device), tuple(fields), set()
+    table, fields, streams = made[steps.key]
     if (
         table.is_cuda
         and (stream := torch._C._cuda_getCurrentRawStream(table.get_device())) not in streams
     ):
         streams.add(stream)
         table.record_stream(torch.cuda.current_stream(table.device))
-    return Prepared(data, table, fields, dtype)
+    kind = "cuda" if kept.on_gpu else "cpu"
+    return Prepared(data, table, fields, weight.dtype, weight.ndim == 5, kind, steps.key)

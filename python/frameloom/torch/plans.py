@@ -95,11 +95,16 @@ class _Shapes:
         self,
         fields: tuple[int, ...],
         geometry: Geometry,
-        channels: int,
+        weight: torch.Size,
         dtype: torch.dtype,
         channels_last: bool,
         device: torch.device,
     ) -> None:
+        channels, kernel = weight[0], [3 // geometry.groups, *geometry.field(0)]
+        if list(weight[1:]) != kernel:
+            raise ValueError(
+                f"the weight is {list(weight)}, and the stem's kernel {kernel}; fuse it again"
+            )
         self.layer = native_layer(geometry, channels, dtype, channels_last)
         self.layer.check(fields)
         layout = geometry.memory_format(channels_last)
@@ -135,8 +140,13 @@ class Call:
         self.device, self.gpu = planes.device, planes.get_device()
         self.channels = weight.size(0)
         self.shapes = _shapes(
-            tuple(fields), geometry, self.channels, dtype, channels_last, self.device
+            tuple(fields), geometry, weight.shape, dtype, channels_last, self.device
         )
+        if bias is not None and (bias.shape, bias.device) != ((self.channels,), self.device):
+            raise ValueError(
+                f"the bias is {list(bias.shape)} on {bias.device}, "
+                f"for {self.channels} channels on {self.device}"
+            )
         self.layer, self.is_a_product = self.shapes.layer, self.shapes.is_a_product
         stream = 0 if self.gpu < 0 else torch._C._cuda_getCurrentRawStream(self.gpu)
         threads = torch.get_num_threads() if self.gpu < 0 else 0
@@ -166,30 +176,38 @@ class Call:
     def _cast_bias(self) -> torch.Tensor | None:
         return None if self.bias is None else self.bias.to(self.dtype)
 
-    def _in_layout(self, result: torch.Tensor) -> torch.Tensor:
-        layout = self.geometry.memory_format(self.channels_last)
-        return result.to(self.dtype).contiguous(memory_format=layout)
+    def _result(self) -> torch.Tensor:
+        """Not a view, which autograd would not let later layers change in place."""
+        shapes = self.shapes
+        return torch.empty_strided(
+            shapes.output, shapes.strides, dtype=self.dtype, device=self.device
+        )
 
     def _composed(self) -> torch.Tensor:
         layout = self.geometry.memory_format(self.channels_last)
         weight = self.weight.to(self.dtype, memory_format=layout)
         pixels = self.pixels(self.channels_last)
-        return self._in_layout(self.geometry.convolve(pixels, weight, self._cast_bias()))
+        result = self.geometry.convolve(pixels, weight, self._cast_bias())
+        return result.to(self.dtype).contiguous(memory_format=layout)
 
     def _product(self) -> torch.Tensor:
         patches = self.patches()
         matrix = self.weight.movedim(1, -1).to(self.dtype).reshape(self.channels, -1)
         if zeros := patches.shape[1] - matrix.shape[1]:
             matrix = functional.pad(matrix, (0, zeros))
-        samples, _, *lengths = self.shapes.output
-        product = functional.linear(patches, matrix, self._cast_bias())
-        return self._in_layout(product.view(samples, *lengths, -1).movedim(-1, 1))
+        result, bias = self._result(), self._cast_bias()
+        by_patch = result.movedim(1, -1)
+        product = by_patch if self.channels_last else self._empty(*by_patch.shape)
+        rows = product.view(-1, self.channels)
+        if bias is None:
+            torch.mm(patches, matrix.T, out=rows)
+        else:
+            torch.addmm(bias, patches, matrix.T, out=rows)
+        by_patch.copy_(product)  # Nothing to do if they are the same.
+        return result
 
     def _own(self, plan: str) -> torch.Tensor:
-        shapes = self.shapes
-        result = torch.empty_strided(
-            shapes.output, shapes.strides, dtype=self.dtype, device=self.device
-        )
+        shapes, result = self.shapes, self._result()
         if (room := shapes.workspaces.get(plan)) is None:
             room = shapes.workspaces[plan] = self.layer.workspace_bytes(plan, self.input)
         workspace = torch.empty(room, dtype=torch.uint8, device=self.device) if room else result

@@ -1,6 +1,7 @@
 """A convolution together with its preprocessing, as a module."""
 
 import copy
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Unpack
 
@@ -36,18 +37,31 @@ class _Steps(NamedTuple):
         return build_transform(self.steps, self.options)
 
 
+def _check_plain(layer: Any, kind: type) -> None:
+    """Refuses what a copy of its weight and bias would lose."""
+    name, methods = type(layer).__name__, ("forward", "_conv_forward")
+    inherited = all(getattr(type(layer), m, None) is getattr(kind, m, None) for m in methods)
+    if not isinstance(layer.weight, nn.Parameter) or not isinstance(
+        layer.bias, nn.Parameter | None
+    ):
+        raise TypeError(
+            f"this {name} computes its weight or bias, and they must be plain parameters"
+        )
+    hooked = any(
+        value
+        for field, value in vars(layer).items()
+        if re.fullmatch("_(for|back)ward_(pre_)?hooks", field)
+    )
+    if hooked or not inherited or "forward" in vars(layer):
+        raise TypeError(f"this {name} has its own forward method or hooks, which would be lost")
+
+
 def _geometry_of(conv: Any) -> Geometry:
     kind = next((kind for kind in (nn.Conv2d, nn.Conv3d) if isinstance(conv, kind)), None)
     name = type(conv).__name__
     if kind is None:
         raise TypeError(f"fuse takes a Conv2d or Conv3d, not {name}; give it that layer alone")
-    plain = all(getattr(type(conv), f) is getattr(kind, f) for f in ("forward", "_conv_forward"))
-    if not plain or "forward" in vars(conv) or conv._forward_hooks or conv._forward_pre_hooks:
-        raise TypeError(
-            f"this {name} has a forward method or hooks of its own, which would be lost"
-        )
-    if not isinstance(conv.weight, nn.Parameter):
-        raise TypeError(f"this {name} computes its weight; fuse needs a plain parameter")
+    _check_plain(conv, kind)
     if conv.in_channels != 3:
         raise ValueError(f"a first layer has 3 input channels, and this has {conv.in_channels}")
     sides = conv._reversed_padding_repeated_twice
@@ -100,32 +114,32 @@ class Stem(nn.Module):
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def prepare(self, batch: Any) -> Prepared:
         """The batch as plain tensors, for a graph that is captured or compiled without a break."""
-        return inputs.prepare(batch, self._steps, self.weight.dtype)
+        return inputs.prepare(batch, self._steps, self.weight)
+
+    def _convolve(self, pixels: torch.Tensor) -> torch.Tensor:
+        if not pixels.is_floating_point():
+            raise TypeError(
+                f"a stem takes the batch itself or preprocessed pixels, not {pixels.dtype}"
+            )
+        clips = pixels.ndim == 5 and not self._geometry.temporal
+        result = self._geometry.convolve(
+            pixels.flatten(0, 1) if clips else pixels, self.weight, self.bias
+        )
+        return torch.unflatten(result, 0, pixels.shape[:2]) if clips else result
 
     def forward(self, batch: Any) -> torch.Tensor:
-        weight, bias, compiling = self.weight, self.bias, torch.compiler.is_compiling()
         if isinstance(batch, torch.Tensor):
-            return self._geometry.convolve(batch, weight, bias)
+            return self._convolve(batch)
+        weight, bias, compiling = self.weight, self.bias, torch.compiler.is_compiling()
         if not isinstance(batch, Prepared):
-            batch = (
-                self.prepare(batch)
-                if compiling
-                else inputs.prepare(batch, self._steps, weight.dtype)
-            )
-        planes, table, fields, _ = batch
+            batch = self.prepare(batch) if compiling else inputs.prepare(batch, self._steps, weight)
         dtype, last = _result_dtype(weight), _is_channels_last(weight, self._layout)
-        for own in (weight, table) if bias is None else (weight, table, bias):
-            if own.device != planes.device:
-                raise DeviceError(
-                    f"the batch is on {planes.device} and the stem on {own.device}; give the "
-                    "loader the stem's device"
-                )
+        batch.check(self._steps.key, weight.device)
+        planes, table, fields = batch.planes, batch.table, batch.fields
         plan = self._plan_asked()
         self.__dict__["_latest"] = fields, dtype, last, plan
-        tracked = compiling or (
-            torch.is_grad_enabled()
-            and (weight.requires_grad or (bias is not None and bias.requires_grad))
-        )
+        trains = weight.requires_grad or (bias is not None and bias.requires_grad)
+        tracked = compiling or (trains and torch.is_grad_enabled())
         # The dispatcher would take as long as a small kernel.
         operator: Any = torch.ops.frameloom.first_layer if tracked else operators.first_layer
         result: torch.Tensor = operator(
@@ -151,27 +165,42 @@ class Stem(nn.Module):
         choice = layer.chosen(fields, gpu, libraries(gpu))
         return choice and Record(name=choice[0], pinned=False, milliseconds=choice[1])
 
-    def fixed(self) -> tuple["_core.FixedLayer", Callable[[], None]]:
-        """For a loader: a copy of it, and a check that the copy is still true."""
-        parameters = list(self.parameters())
+    def fixed(self) -> tuple["_core.FixedLayer", Callable[[bool], None]]:
+        """For a loader: a copy of it, and a check that the copy is still true.
+
+        Only a thorough check, which waits for the device, sees changes that bypass autograd.
+        """
+
+        def parameters() -> list[nn.Parameter]:
+            _check_plain(self, Stem)
+            return [self.weight] if self.bias is None else [self.weight, self.bias]
 
         def versions() -> list[Any]:
-            return [(own.data_ptr(), own.is_inference() or own._version) for own in parameters]
+            return [(own.data_ptr(), own.is_inference() or own._version) for own in parameters()]
 
-        def check() -> None:
-            if torch.is_grad_enabled() and any(own.requires_grad for own in parameters):
+        def values() -> list[Any]:
+            return [own.detach().float().cpu().numpy().flatten() for own in parameters()]
+
+        seen, copied = versions(), values()
+
+        def check(thorough: bool) -> None:
+            nonlocal seen
+            if torch.is_grad_enabled() and any(own.requires_grad for own in parameters()):
                 raise ValueError(
                     "a loader's stem gets no gradients; call requires_grad_(False) or use "
                     "torch.no_grad(), or to train it call it on batches of format='yuv'"
                 )
-            if versions() != copied:
-                raise ValueError("the stem's weights changed after the loader was made")
+            if not thorough and versions() == seen:
+                return
+            if [own.tobytes() for own in values()] != [own.tobytes() for own in copied]:
+                raise ValueError(
+                    "the stem's weights changed after the loader was made; make it again"
+                )
+            seen = versions()
 
-        copied = versions()
-        values = [own.detach().float().cpu().numpy().ravel() for own in parameters]
         convolution = native_convolution(self._geometry, len(self.weight))
-        bias = values[1] if self.bias is not None else np.empty(0, np.float32)
-        return _core.FixedLayer(convolution, self._steps.build(), values[0], bias), check
+        bias = copied[1] if self.bias is not None else np.empty(0, np.float32)
+        return _core.FixedLayer(convolution, self._steps.build(), copied[0], bias), check
 
     def extra_repr(self) -> str:
         return f"{native_convolution(self._geometry, len(self.weight)).text()}, plan={self._plan}"
@@ -193,7 +222,7 @@ def fuse(
     format, "channels_first" or "channels_last"; by default the weight's.
 
     A Conv2d keeps the batch's dimensions: `[B, C, H, W]` or `[B, T, C, H, W]`. A Conv3d gives
-    `[B, C, T, H, W]`. A tensor is taken as preprocessed already, and only convolved.
+    `[B, C, T, H, W]`. A tensor is taken as the convolution's own input, and only convolved.
     """
     if plan not in ("auto", *PLANS):
         raise ValueError(f"plan must be 'auto' or one of {', '.join(PLANS)}, not {plan!r}")
