@@ -53,7 +53,7 @@ if(FRAMELOOM_DEVELOPMENT)
   target_compile_options(frameloom_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
 endif()
 
-frameloom_sources(core_sources base io media transform plan decode kernels exec stem picture query)
+frameloom_sources(core_sources base io media transform plan decode kernels exec stem layout picture query)
 add_library(frameloom STATIC ${core_sources})
 add_library(frameloom::frameloom ALIAS frameloom)
 target_include_directories(frameloom PUBLIC include)
@@ -61,6 +61,18 @@ target_compile_features(frameloom PUBLIC cxx_std_20)
 target_link_libraries(frameloom PRIVATE frameloom_internal)
 set_source_files_properties(src/query/report.cc PROPERTIES
   COMPILE_DEFINITIONS FRAMELOOM_VERSION="${PROJECT_VERSION}")
+
+# Shards are hashed as they are read, which SSE2 cannot do at the speed of memory.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  foreach(set avx2 avx512f)
+    add_library(frameloom_hash_${set} OBJECT src/base/hash_wide.cc)
+    target_include_directories(frameloom_hash_${set} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+    target_compile_definitions(frameloom_hash_${set} PRIVATE FRAMELOOM_HASH=hash64_${set})
+    target_compile_options(frameloom_hash_${set} PRIVATE -m${set} -O3 -w)
+    target_sources(frameloom PRIVATE $<TARGET_OBJECTS:frameloom_hash_${set}>)
+  endforeach()
+  set_source_files_properties(src/base/hash.cc PROPERTIES COMPILE_DEFINITIONS FRAMELOOM_WIDE_HASHES)
+endif()
 
 if(SKBUILD)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -31,6 +31,19 @@ struct Explanation {
   };
   static constexpr std::size_t kListedRuns = 20;
 
+  /// A layout that was considered.
+  struct Layout {
+    std::string id;
+    std::string dataset;
+    std::string summary;
+    /// Those that it serves.
+    std::int64_t samples = 0;
+    /// Why it serves samples or does not, and how many.
+    std::vector<std::pair<std::string, std::int64_t>> reasons;
+    /// Among the samples that it could serve, if it changes their pixels. 0 if that is unknown.
+    std::optional<double> least_psnr;
+  };
+
   /// Empty outside a project.
   std::string selection;
   std::string sampling;
@@ -54,6 +67,13 @@ struct Explanation {
   /// The first kListedRuns.
   std::vector<Run> first_runs;
   std::vector<Skipped> skipped;
+
+  std::vector<Layout> layouts;
+  /// The cost model's estimates for the samples whose datasets have layouts: as planned, with no
+  /// layout, and with any loss allowed.
+  double seconds = 0;
+  double seconds_from_sources = 0;
+  double seconds_if_lossy = 0;
 
   /// A self-contained page. It decodes what the first batch takes from its first source.
   std::function<std::string(const Explanation&)> page;

@@ -38,6 +38,8 @@ struct LoaderOptions {
   BatchFormat format = BatchFormat::kRgb;
   /// Makes the batches its activations, in the output's dtype and layout.
   std::shared_ptr<const FixedLayer> first_layer;
+  /// Allows layouts that change pixels, for frames with at least this PSNR in dB; 0 allows all.
+  std::optional<double> lossy;
 };
 
 struct BatchDetails;

@@ -53,8 +53,12 @@ struct Stats {
   /// Why something that went to a GPU was decoded in software; empty if nothing had to be.
   std::string fallback;
 
-  /// "nvdec", "nvjpeg", "libavcodec" or "libjpeg-turbo", or several joined by "+".
+  /// "nvdec", "nvjpeg", "libavcodec", "libjpeg-turbo" or "shards", or several joined by "+".
   std::string decoder;
+
+  std::int64_t layout_samples = 0;  ///< Samples that a layout served.
+  /// Why a layout could not be read, so that a source was; empty if none failed.
+  std::string layout_fault;
 
   Stats& operator+=(const Stats& other);
 };

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "frameloom/history.h"
+#include "frameloom/layout.h"
 #include "frameloom/model.h"
 #include "frameloom/project_options.h"
 #include "frameloom/query.h"
@@ -38,6 +39,11 @@ class Snapshot {
   /// Returns the files that it wrote.
   std::vector<std::string> export_annotations(const std::string& dataset, const std::string& path,
                                               const ExportOptions& options = {}) const;
+
+  /// Of one dataset, or of all. `pieces` adds the lineage of each file.
+  std::vector<LayoutInfo> layouts(const std::string& dataset = {}, bool pieces = false) const;
+  /// Checks a layout's files against their hashes, and its sources.
+  Verification verify_layout(const std::string& dataset, const std::string& id) const;
 
  private:
   friend class Editor;
@@ -83,6 +89,15 @@ class Editor {
   Commit embed(const std::string& dataset, const Model& model, const EmbedOptions& options = {});
   /// Makes the graphs that approximate search follows, for the embeddings that have none.
   Commit build_index(const std::string& dataset, const std::string& model = {});
+
+  /// Stores the sources that the layout lacks, as one revision. A call that is stopped commits
+  /// nothing, and the next one takes up its work.
+  Commit materialize(const std::string& dataset, const Layout& layout,
+                     const MaterializeOptions& options = {});
+  /// Makes again the files that are damaged or missing, and the crops whose boxes have changed.
+  Commit rebuild_layout(const std::string& dataset, const std::string& id);
+  /// Its files go once gc() has expired the revisions that have it.
+  Commit drop_layout(const std::string& dataset, const std::string& id);
 
  protected:
   /// It runs again, on the newer revision, if another writer comes first.
@@ -141,6 +156,13 @@ class Project final : public Editor {
   Collected gc(const GcOptions& options = {});
   /// Copies what `location` lacks. Throws DataError if it has revisions that this project lacks.
   Pushed push(const std::string& location) const;
+
+  /// The layouts that would most speed up the requests recorded on this machine, for each byte and
+  /// within a budget of bytes. It takes some seconds to measure, and changes nothing.
+  std::vector<Advice> advise(std::optional<std::int64_t> budget = std::nullopt,
+                             const std::string& dataset = {}) const;
+  /// Empties that record.
+  void forget_requests() const;
 
  private:
   explicit Project(std::shared_ptr<catalog::Repository> repository)

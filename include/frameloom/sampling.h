@@ -13,9 +13,11 @@ double parse_duration(std::string_view text);
 
 struct RandomStart {};
 struct CenterStart {};
+/// Drawn among the multiples of 1 / fps, which are the frames that a layout at that rate has.
+struct GridStart {};
 /// Where a clip begins: drawn, centred, at one time, or at one time for each item.
-using Start = std::variant<RandomStart, CenterStart, double, std::vector<double>>;
-/// "random", "center" or a duration.
+using Start = std::variant<RandomStart, CenterStart, double, std::vector<double>, GridStart>;
+/// "random", "center", "grid" or a duration.
 Start parse_start(std::string_view text);
 
 /// What happens when a clip would run past the end of its item.

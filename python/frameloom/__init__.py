@@ -24,6 +24,7 @@ from frameloom.expressions import (
     outputs,
     tracks,
 )
+from frameloom.layouts import Layout
 from frameloom.loader import Loader
 from frameloom.manifest import Manifest
 from frameloom.models import Model
@@ -85,6 +86,7 @@ __all__ = [
     "Frames",
     "Greyscale",
     "IoError",
+    "Layout",
     "Letterbox",
     "Loader",
     "Manifest",

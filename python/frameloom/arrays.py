@@ -48,7 +48,7 @@ class DLPackTensor:
         return f"DLPackTensor(shape={self.shape}, dtype={self.dtype}, device={self.device})"
 
 
-def _dtype_name(dtype: Any) -> str | None:
+def dtype_name(dtype: Any) -> str | None:
     if dtype is None or isinstance(dtype, str):
         return dtype
     name = str(dtype)
@@ -94,7 +94,7 @@ class Delivery:
         threads: int | None,
     ) -> None:
         asked = f"cuda:{device}" if isinstance(device, int) else str(device)
-        dtype = _dtype_name(dtype)
+        dtype = dtype_name(dtype)
         fits_numpy = not asked.startswith("cuda") and dtype != "bfloat16"
         self.array = array or ("numpy" if fits_numpy else "torch")
         if self.array not in ("numpy", "torch", "dlpack"):

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 import frameloom._core as _core
 from frameloom.arguments import Duration, Location, real, seconds, text, whole
 from frameloom.expressions import Expression, col, literal
+from frameloom.layouts import Embeddings, Layout, LayoutName, id_of
 from frameloom.models import as_model, used_models
 from frameloom.record import Record
 from frameloom.tables import to_native
@@ -222,3 +223,42 @@ class Editor:
         """Builds what `search(approximate=True)` follows, for the embeddings that lack it."""
         names = text(dataset, "dataset"), text(model or "", "model")
         return Revision.from_json(self._editor.build_index(*names))
+
+    def materialize(
+        self,
+        dataset: str,
+        layout: Layout | Embeddings | None = None,
+        *,
+        where: Condition | None = None,
+        on_error: str = "raise",
+        threads: int | None = None,
+    ) -> Revision:
+        """Stores the sources that a layout lacks, or those of them that meet a condition.
+
+        By default that is a transcode at full size. A call that is stopped commits nothing, and the
+        next one takes up its work. `on_error="skip"` leaves out the sources that cannot be stored.
+        """
+        if isinstance(layout, Embeddings):
+            if where is not None or threads is not None:
+                raise TypeError("embeddings take no where= or threads=")
+            options: dict[str, Any] = {"on_error": on_error} | layout.options
+            return self.embed(dataset, layout.model, **options)
+        if not isinstance(layout, Layout | None):
+            raise TypeError(f"layout must be a frameloom.Layout, not {layout!r}")
+        report = self._editor.materialize(
+            text(dataset, "dataset"),
+            (layout or Layout())._json,
+            None if where is None else col(where).native,
+            text(on_error, "on_error"),
+            0 if threads is None else whole(threads, "threads"),
+        )
+        return Revision.from_json(report)
+
+    def rebuild_layout(self, dataset: str, layout: LayoutName) -> Revision:
+        """Makes again the files that are damaged or missing, and crops whose boxes have changed."""
+        report = self._editor.rebuild_layout(text(dataset, "dataset"), id_of(layout))
+        return Revision.from_json(report)
+
+    def drop_layout(self, dataset: str, layout: LayoutName) -> Revision:
+        """Earlier revisions keep it, so its files go only once `gc(keep=)` has expired those."""
+        return Revision.from_json(self._editor.drop_layout(text(dataset, "dataset"), id_of(layout)))

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any
@@ -115,10 +116,13 @@ class Loader:
     def _next_batch(
         self, epoch: "_core.Epoch", skipped: list[Skipped], progress: list[int]
     ) -> Batch | None:
+        warned = epoch.stats().layout_fault
         native = epoch.next()
         self._stats = epoch.stats()
         if native is None:
             return None
+        if self._stats.layout_fault and not warned:
+            warnings.warn(self._stats.layout_fault, RuntimeWarning, stacklevel=4)
         batch = wrap_batch(native, self._delivery, self._layer)
         skipped += batch.skipped
         progress[1] = native.position

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import frameloom._core as _core
-from frameloom.arguments import Duration, Location, seconds, text, whole
+from frameloom.arguments import Duration, Location, real, seconds, text, whole
 from frameloom.editing import Condition, Editor, Revision
 from frameloom.expressions import col
+from frameloom.layouts import Layout, LayoutName, id_of
 from frameloom.models import Model, recorded_model
 from frameloom.query import Query
 from frameloom.record import Record
@@ -93,6 +94,20 @@ class Reader:
     def files(self, dataset: str, collection: str) -> list[str]:
         """The Parquet files of a collection, for other engines to read."""
         return list(self._snapshot.files(text(dataset, "dataset"), text(collection, "collection")))
+
+    def layouts(self, dataset: str | None = None, *, pieces: bool = False) -> list[Record]:
+        """Each layout's `id`, `recipe`, `sources`, `frames`, `bytes` and measured `psnr`.
+
+        With `pieces`, each also lists its files, with their sources' fingerprints and the map from
+        their frames and pixels to the sources'.
+        """
+        entries = self._snapshot.layouts(text(dataset or "", "dataset"), bool(pieces))
+        return [Record.from_json(entry) for entry in entries]
+
+    def verify_layout(self, dataset: str, layout: LayoutName) -> Record:
+        """Checks one layout's files and sources. Faults are in `problems`."""
+        report = self._snapshot.verify_layout(text(dataset, "dataset"), id_of(layout))
+        return Record.from_json(report)
 
     def export_annotations(
         self,
@@ -249,6 +264,30 @@ class Project(Reader, Editor):
     def verify(self, *, sources: bool = True) -> Record:
         """Checks every kept file against its hash, and the sources. Faults are in `problems`."""
         return Record.from_json(self._native.verify(bool(sources)))
+
+    def advise(
+        self, budget: str | float | None = None, *, dataset: str | None = None, apply: bool = False
+    ) -> list[Record]:
+        """The layouts that save the requests recorded on this machine the most for each byte.
+
+        `budget` is bytes, or text such as "50GB". Each entry has its `dataset` and `layout`, the
+        `seconds_saved` of `seconds`, its `bytes` and `build_seconds`, its `least_psnr`, and whether
+        it needs `lossy`. `apply` builds them.
+        """
+        if budget is not None and not isinstance(budget, str):
+            budget = str(real(budget, "budget"))
+        most = None if budget is None else _core.parse_bytes(budget)
+        entries = self._native.advise(most, text(dataset or "", "dataset"))
+        advice = [Record.from_json(entry) for entry in entries]
+        for one in advice:
+            one["layout"] = Layout.from_recipe(one.recipe)
+            if apply:
+                self.materialize(one.dataset, one.layout)
+        return advice
+
+    def forget_requests(self) -> None:
+        """Empties this machine's record of the project's requests."""
+        self._native.forget_requests()
 
     def gc(self, *, keep: int | None = None, grace: Duration = "24h") -> Record:
         """Removes the files that no kept revision needs.

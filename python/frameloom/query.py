@@ -50,9 +50,16 @@ class LoaderOptions(TypedDict, total=False):
     interpolate: bool | None
     format: str
     stem: Any
+    lossy: bool | float | None
 
 
 _LOADER_KEYWORDS = LoaderOptions.__optional_keys__
+
+
+def _least_psnr(lossy: bool | float | None) -> float | None:
+    if lossy is None or isinstance(lossy, bool | np.bool_):
+        return 0.0 if lossy else None
+    return real(lossy, "lossy") or None
 
 
 def _lists(values: Any) -> list[Any]:
@@ -242,10 +249,11 @@ class Query:
         """Chooses the frames of each item. Without it, every frame is a sample.
 
         Frame `k` of a `clip` is the one on screen at `start + k / fps`. `start` is "random" (the
-        default), "center", a time, or one time for each item. `every` tiles an item with clips, or
-        without `clip` with single frames. `short` is "error", "skip", "pad" or "loop", for a clip
-        that would run past its item's end. `frames` takes that many evenly spaced ones. `times`
-        and `indices` are one list for all items, or one list for each.
+        default), "grid" for a random multiple of `1 / fps`, "center", a time, or one time for each
+        item. `every` tiles an item with clips, or without `clip` with single frames. `short` is
+        "error", "skip", "pad" or "loop", for a clip that would run past its item's end. `frames`
+        takes that many evenly spaced ones. `times` and `indices` are one list for all items, or one
+        list for each.
         """
         options = {
             "clip": clip,
@@ -314,7 +322,8 @@ class Query:
         samples, which share their decoding. `annotations` narrows those of each batch to some
         collections, to a condition, or to the item's "own". `interpolate` gives tracks boxes
         between their labelled ones. `format="yuv"` gives a `PlaneBatch`, and a `stem` from
-        `frameloom.torch.fuse`, whose weights stay fixed, makes `data` its activations.
+        `frameloom.torch.fuse`, whose weights stay fixed, makes `data` its activations. `lossy`
+        allows layouts that change pixels: any if it is True, or else those with so many dB.
         """
         return self._loader("torch", batch, **options)
 
@@ -345,6 +354,7 @@ class Query:
         interpolate: bool | None = None,
         format: str = "rgb",
         stem: Any = None,
+        lossy: bool | float | None = False,
     ) -> Loader:
         options = {name: value for name, value in locals().items() if name in _LOADER_KEYWORDS}
         if stem is not None:
@@ -362,6 +372,7 @@ class Query:
             annotation_options(annotations, interpolate),
             text(format, "format"),
             layer and layer.native,
+            _least_psnr(lossy),
         )
         remake = functools.partial(self._loader, array, batch, **options)
         return Loader(loader, delivery, remake, layer)

@@ -28,10 +28,12 @@ Stats& Stats::operator+=(const Stats& other) {
   nvdec_frames += other.nvdec_frames;
   decoders_created += other.decoders_created;
   decoders_reconfigured += other.decoders_reconfigured;
+  layout_samples += other.layout_samples;
+  if (layout_fault.empty()) layout_fault = other.layout_fault;
   if (fallback.empty()) fallback = other.fallback;
   if (other.decoder.empty() || other.decoder == decoder) return *this;
   const std::string both = std::exchange(decoder, {}) + other.decoder;
-  for (const char* name : {"nvdec", "nvjpeg", "libavcodec", "libjpeg-turbo"}) {
+  for (const char* name : {"nvdec", "nvjpeg", "libavcodec", "libjpeg-turbo", "shards"}) {
     if (both.find(name) != both.npos) decoder.append(decoder.empty() ? "" : "+").append(name);
   }
   return *this;

@@ -22,7 +22,7 @@ struct QueryArguments {
   std::vector<double> times;
   std::vector<std::int64_t> indices;
   std::vector<int> resize;
-  std::string normalize, dtype, device = "cpu", on_error = "raise";
+  std::string normalize, dtype, lossy, device = "cpu", on_error = "raise";
   LoaderOptions loader;
   PreviewOptions preview;
   bool json = false;
@@ -36,7 +36,7 @@ void add_query_options(CLI::App& command, QueryArguments& to) {
   add_selection_options(command, to.selection);
   command.add_option("--clip", to.clip, "Length of a clip, such as 4s");
   command.add_option("--fps", to.sampling.fps, "Frames a second in a clip");
-  command.add_option("--start", to.start, "random, center or a time");
+  command.add_option("--start", to.start, "random, center, grid or a time");
   command.add_option("--every", to.every, "Tile each item with clips this far apart");
   command.add_option("--short", to.on_short,
                      "For items shorter than the clip: error, skip, pad or loop");
@@ -45,14 +45,7 @@ void add_query_options(CLI::App& command, QueryArguments& to) {
       ->delimiter(',');
   command.add_option("--indices", to.indices, "The frames with these numbers")->delimiter(',');
   command.add_option("--crop", to.crop, "track or box")->check(CLI::IsMember({"track", "box"}));
-  command.add_option("--resize", to.resize, "HEIGHTxWIDTH, or the length of the short side")
-      ->delimiter('x')
-      ->expected(1, 2)
-      ->allow_extra_args(false);
-  command
-      .add_option("--step", to.steps,
-                  R"(A further step, as in a manifest: '{"op": "flip", "x": 0.5}')")
-      ->allow_extra_args(false);
+  add_step_options(command, to.resize, to.steps);
   command.add_flag("--shuffle", to.loader.shuffle, "Shuffle the samples");
   command.add_option("--seed", to.loader.seed, "Seed of the shuffle and of random choices");
 }
@@ -69,13 +62,9 @@ Sampling sampling_from(const QueryArguments& arguments) {
 }
 
 Query query_from(const QueryArguments& given, const ModelLoader& load_model) {
-  Transform transform;
-  const std::vector<int>& size = given.resize;
-  if (!given.crop.empty()) transform.steps.emplace_back(TrackCrop{.follow = given.crop == "track"});
-  if (size.size() == 1) transform.steps.emplace_back(ResizeShortSide{size[0]});
-  if (size.size() == 2) transform.steps.emplace_back(Resize{{size[0], size[1]}});
-  for (const std::string& step : given.steps) transform.steps.push_back(parse_step(step));
-  if (!given.normalize.empty()) transform.normalize = Normalize::named(given.normalize);
+  Transform transform = transform_from(given.resize, given.steps, given.normalize);
+  if (!given.crop.empty())
+    transform.steps.insert(transform.steps.begin(), TrackCrop{.follow = given.crop == "track"});
   std::error_code unreadable;
   const bool of_a_project =
       given.selection.any() ||
@@ -97,12 +86,19 @@ void add_explain(CLI::App& app, const ModelLoader& load_model) {
   command.add_option("--batch", given->loader.batch, "Samples in a batch");
   command.add_option("--shuffle-window", given->loader.shuffle_window,
                      "Shuffle groups of this many neighbouring samples");
+  command.add_flag("--lossy{any}", given->lossy,
+                   "Allow layouts that change pixels; --lossy=40 asks for 40 dB");
   command.add_option("--on-error", given->on_error, "raise or skip");
   command.add_option("-o,--output", given->output, "Also save it, as .html, .json or text");
   command.add_flag("--json", given->json, "Print JSON");
   command.callback([given, load_model] {
     LoaderOptions loader = given->loader;
     loader.on_error = parse_on_error(given->on_error);
+    if (!given->lossy.empty()) {
+      require(given->lossy == "any" || CLI::Number(given->lossy).empty(),
+              "--lossy= takes a PSNR in dB");
+      loader.lossy = given->lossy == "any" ? 0 : std::stod(given->lossy);
+    }
     loader.output.device = parse_device(given->device);
     if (!given->dtype.empty()) loader.output.dtype = parse_dtype(given->dtype);
     const Explanation plan = query_from(*given, load_model).explain(loader);
@@ -166,6 +162,28 @@ void add_replay(CLI::App& app) {
 }
 
 }  // namespace
+
+void add_step_options(CLI::App& command, std::vector<int>& resize,
+                      std::vector<std::string>& steps) {
+  command.add_option("--resize", resize, "HEIGHTxWIDTH, or the length of the short side")
+      ->delimiter('x')
+      ->expected(1, 2)
+      ->allow_extra_args(false);
+  command
+      .add_option("--step", steps,
+                  R"(A further step, as in a manifest: '{"op": "flip", "x": 0.5}')")
+      ->allow_extra_args(false);
+}
+
+Transform transform_from(const std::vector<int>& resize, const std::vector<std::string>& steps,
+                         const std::string& normalize) {
+  Transform transform;
+  if (resize.size() == 1) transform.steps.emplace_back(ResizeShortSide{resize[0]});
+  if (resize.size() == 2) transform.steps.emplace_back(Resize{{resize[0], resize[1]}});
+  for (const std::string& step : steps) transform.steps.push_back(parse_step(step));
+  if (!normalize.empty()) transform.normalize = Normalize::named(normalize);
+  return transform;
+}
 
 void add_batch_commands(CLI::App& app, const ModelLoader& load_model) {
   add_explain(app, load_model);

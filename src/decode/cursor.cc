@@ -9,12 +9,11 @@ namespace {
 /// A cursor that is going from run to run reads this far past the present one.
 constexpr int kPacketsReadAhead = 64;
 
-/// The one rule for every decoder: no picture of layers up to `layer` depends on this packet.
+}  // namespace
+
 bool unneeded_below(const PacketInfo& info, int layer) {
   return !info.essential && (info.layer > layer || (info.layer == layer && !info.reference));
 }
-
-}  // namespace
 
 Cursor::Cursor(std::shared_ptr<const VideoIndex> index, std::shared_ptr<const Source> source,
                DecodeMode mode)

@@ -13,6 +13,9 @@
 
 namespace frameloom {
 
+/// The one rule for every decoder: no picture of layers up to `layer` depends on this packet.
+bool unneeded_below(const PacketInfo& info, int layer);
+
 struct DecodeMode {
   /// The GPU whose NVDEC decodes; libavcodec otherwise.
   std::optional<int> nvdec_device;

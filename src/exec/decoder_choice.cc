@@ -30,7 +30,7 @@ Turns& turns_for(std::string_view engine, int device, int count) {
 }  // namespace
 
 DecoderVerdict choose_decoder(const VideoIndex& index, Device device, DecoderChoice choice) {
-  if (device.kind != Device::kCuda) return {};
+  if (device.kind != Device::kCuda || index.software_only) return {};
   if (choice == DecoderChoice::kSoftware) return {false, "software decoding was asked for"};
   std::string refusal = index.first_image ? nvjpeg::refusal(device.index, *index.first_image)
                                           : nvdec::refusal(device.index, index.codec,

@@ -47,6 +47,11 @@ class Destination {
   void write(Lane& lane, std::span<const Request> requests, std::span<const Wanted> places,
              const Surface& surface, Orientation orientation,
              std::span<const Mapping> mappings = {}) const;
+  /// For those who write finished pixels themselves: the size of a frame, and where one goes.
+  std::size_t frame_bytes() const { return size_of(dtype_) * 3 * frame_.height * frame_.width; }
+  void* address(const Request& request, const Wanted& place) const {
+    return data_ + (place.sample * request.frames.size() + place.frame) * frame_bytes();
+  }
   /// Closes the gaps that the samples not in `kept` leave. No lane may be writing.
   void compact(std::span<const std::size_t> kept, std::size_t sample_bytes) const;
 

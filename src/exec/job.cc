@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include "base/process.h"
 #include "exec/decoder_choice.h"
 #include "exec/open_cursors.h"
+#include "exec/shard_task.h"
 #include "exec/still_task.h"
 #include "io/prefetched.h"
+#include "plan/stand_in.h"
 
 namespace frameloom {
 
@@ -36,9 +39,28 @@ struct Job::Worker {
     destination.admit(*lane);
     delivery.stream = lane->sampler().stream();
     delivery.write = [this, &job](std::span<const Wanted> places, const Surface& surface) {
-      job.destination_.write(*lane, job.requests_, places, surface,
-                             job.requests_[places[0].sample].index->orientation);
+      const Request& request = job.requests_[places.front().sample];
+      request.stand_in ? write_stand_in(job, places, surface)
+                       : job.destination_.write(*lane, job.requests_, places, surface,
+                                                request.index->orientation);
     };
+  }
+
+  /// Each place gets the mapping that it would have from its source, moved onto the layout.
+  void write_stand_in(const Job& job, std::span<const Wanted> places, Surface surface) const {
+    std::vector<Mapping> mappings;
+    for (const Wanted& place : places) {
+      const Request& request = job.requests_[place.sample];
+      const auto& [strip, picture] = request.stand_in->pictures[place.frame];
+      const PictureFormat& format = strip->index->format;
+      if (surface.format.size != format.size) throw DecodeFailure("a picture has another size");
+      surface.format.color = format.color;
+      surface.format.smooth_chroma = format.smooth_chroma;
+      const VideoIndex& index = *request.index;
+      mappings.push_back(strip->adapt(
+          job.destination_.mapping(request, place, index.format, index.orientation), picture));
+    }
+    job.destination_.write(*lane, job.requests_, places, surface, {}, mappings);
   }
 
   /// Decodes with an open cursor if there is one, and else or after its failure with a fresh one.
@@ -148,6 +170,10 @@ void Job::execute(const Task& task, std::int64_t packets_waiting, Turns& decodin
     Worker worker(*this, std::move(source), cancel);
     if (task.run.index->first_image) {
       write_images(worker, task);
+    } else if (task.run.index->is_shard()) {
+      write_shards(
+          task, *worker.source,
+          {destination_, requests_, *worker.lane, worker.stats, std::bind_front(&Job::fail, this)});
     } else if (!try_nvdec(worker, task, packets_waiting)) {
       use_software(worker, task);
     }
@@ -161,6 +187,34 @@ void Job::execute(const Task& task, std::int64_t packets_waiting, Turns& decodin
     fail_all(task.run);
     std::ranges::for_each(task.companions, fail_all);
   }
+}
+
+std::vector<Job::LayoutFailure> Job::redo_from_sources(const Output& output, Cancel& cancel) {
+  std::vector<LayoutFailure> found;
+  if (std::ranges::none_of(failures_, [](const auto& failure) { return bool(failure); }))
+    return found;
+  std::vector<Request> again(requests_.size());
+  for (std::size_t sample = 0; sample < requests_.size(); ++sample) {
+    if (!failures_[sample] || !requests_[sample].stand_in) continue;
+    try {
+      std::rethrow_exception(failures_[sample]);
+    } catch (const DeviceError&) {
+      continue;
+    } catch (const Error& error) {
+      found.push_back({std::exchange(requests_[sample].stand_in, nullptr), error.what()});
+    } catch (...) {  // The source would fail in the same way.
+      continue;
+    }
+    failures_[sample] = nullptr;
+    again[sample] = requests_[sample];
+  }
+  const std::vector<Task> tasks = make_tasks(plan_runs(again), output);
+  if (tasks.empty()) return found;
+  const int threads = worker_count(output);
+  Turns decoding(threads);
+  parallel_for(tasks.size(), threads, cancel,
+               [&](std::size_t i) { execute(tasks[i], 0, decoding, cancel); });
+  return found;
 }
 
 void Job::fail(std::size_t sample, const std::exception_ptr& cause) {

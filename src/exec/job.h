@@ -23,6 +23,14 @@ class Job {
   /// `packets_waiting` is the work that is queued behind the task.
   void execute(const Task& task, std::int64_t packets_waiting, Turns& decoding, Cancel& cancel);
 
+  struct LayoutFailure {
+    std::shared_ptr<const StandIn> stand_in;
+    std::string cause;
+  };
+  /// Once all tasks are done: makes the samples that their layouts failed from their sources,
+  /// whole, so that each has one origin.
+  std::vector<LayoutFailure> redo_from_sources(const Output& output, Cancel& cancel);
+
   const std::vector<Request>& requests() const { return requests_; }
   const Destination& destination() const { return destination_; }
   /// Why a sample could not be made, or null.
@@ -38,7 +46,7 @@ class Job {
   void decode_each_sample(Worker& worker, const Run& run, const DecodeMode& mode);
   void fail(std::size_t sample, const std::exception_ptr& cause);
 
-  const std::vector<Request> requests_;
+  std::vector<Request> requests_;
   const Destination destination_;
   const DecoderChoice decoder_;
 

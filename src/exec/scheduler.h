@@ -21,7 +21,7 @@ class Ticket {
         finished_(tasks_.size()),
         left_(tasks_.size()) {}
 
-  const Job& job() const { return *job_; }
+  Job& job() const { return *job_; }
   std::size_t tasks_left() const { return left_; }
 
  private:

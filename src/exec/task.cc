@@ -7,6 +7,24 @@ namespace {
 
 constexpr std::size_t kMostImagesTogether = 32;
 constexpr std::size_t kMostPictureBytesTogether = 24 << 20;
+constexpr std::int64_t kShardBytesTogether = 8 << 20;
+
+/// A frame of a shard is too little work for a task, so neighbours in the tensor share one.
+void add_shard_tasks(std::span<Run> runs, std::vector<Task>& tasks) {
+  std::ranges::sort(runs, {}, [](const Run& run) {
+    return std::pair(run.wanted.front().sample, run.wanted.front().frame);
+  });
+  for (std::int64_t room = 0; Run & run : runs) {
+    const std::int64_t bytes = std::ssize(run.wanted) * run.index->packet(run.first).size;
+    if (room <= 0) {
+      room = kShardBytesTogether;
+      tasks.push_back({std::move(run)});
+    } else {
+      tasks.back().companions.push_back(std::move(run));
+    }
+    room -= bytes;
+  }
+}
 
 }  // namespace
 
@@ -16,7 +34,11 @@ std::vector<Task> make_tasks(std::vector<Run> runs, const Output& output) {
   std::vector<Task> tasks;
   std::optional<std::size_t> group;
   std::size_t group_bytes = 0;
-  for (Run& run : runs) {
+  // Remote bytes are fetched ahead only for a task's first run.
+  const auto shards = std::stable_partition(runs.begin(), runs.end(), [](const Run& run) {
+    return !run.index->is_shard() || run.index->source->remote();
+  });
+  for (Run& run : std::span(runs.begin(), shards)) {
     const auto& image = run.index->first_image;
     // A task reads its images one after another, which is too slow for remote ones.
     const bool joins = engines && image && image->plain_jpeg && !run.index->source->remote();
@@ -33,6 +55,7 @@ std::vector<Task> make_tasks(std::vector<Run> runs, const Output& output) {
     }
     tasks.push_back({std::move(run)});
   }
+  add_shard_tasks({shards, runs.end()}, tasks);
   return tasks;
 }
 

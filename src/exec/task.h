@@ -15,7 +15,7 @@ inline constexpr int kFetchingThreads = 32;
 /// What one worker does at a time.
 struct Task {
   Run run;
-  /// More images, which a GPU decodes side by side with that of `run`.
+  /// More images, which a GPU decodes side by side with that of `run`; or more frames of shards.
   std::vector<Run> companions;
   /// For libavcodec's frame threads.
   int threads = 1;

@@ -94,8 +94,13 @@ struct VideoIndex {
   std::optional<ImageHeader> first_image;
   std::vector<std::string> image_names;
 
+  /// Set for those streams of a layout that NVDEC is not to take.
+  bool software_only = false;
+
   mutable std::vector<std::atomic<Learnt>> learnt;
 
+  /// Whether its packets are finished frames of a tensor, which no codec made.
+  bool is_shard() const { return !parameters && !first_image; }
   const std::string& name() const { return source->name(); }
   std::string_view codec_name() const;
   std::int32_t frame_count() const { return static_cast<std::int32_t>(frames.size()); }

@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "plan/stand_in.h"
+
 namespace frameloom {
 namespace {
 
@@ -41,8 +43,8 @@ std::span<const Wanted> Run::wanted_at(DecodePos pos) const {
 }
 
 bool Run::continues(const Run& before) const {
-  return index == before.index && !index->first_image && earliest >= before.latest &&
-         first >= before.first && first <= before.last;
+  return index == before.index && !index->first_image && !index->is_shard() &&
+         earliest >= before.latest && first >= before.first && first <= before.last;
 }
 
 std::vector<Run> closures(const std::shared_ptr<const VideoIndex>& index,
@@ -69,20 +71,24 @@ std::vector<Run> closures(const std::shared_ptr<const VideoIndex>& index,
 }
 
 std::vector<Run> plan_runs(std::span<const Request> requests) {
-  std::unordered_map<const VideoIndex*, std::vector<Wanted>> by_source;
-  for (std::int32_t sample = 0; const Request& request : requests) {
-    std::vector<Wanted>& wanted = by_source[request.index.get()];
-    for (std::int32_t place = 0; const FrameNumber frame : request.frames) {
-      wanted.push_back({request.index->pos(frame), sample, place++});
+  std::vector<std::pair<std::shared_ptr<const VideoIndex>, std::vector<Wanted>>> streams;
+  std::unordered_map<const VideoIndex*, std::size_t> places;
+  for (std::int32_t sample = 0; sample < std::ssize(requests); ++sample) {
+    const Request& request = requests[sample];
+    for (std::int32_t frame = 0; frame < std::ssize(request.frames); ++frame) {
+      const StandIn::Picture* stored =
+          request.stand_in ? &request.stand_in->pictures[frame] : nullptr;
+      const auto& index = stored != nullptr ? stored->strip->index : request.index;
+      const auto [place, fresh] = places.try_emplace(index.get(), streams.size());
+      if (fresh) streams.emplace_back(index, std::vector<Wanted>());
+      streams[place->second].second.push_back(
+          {index->pos(stored != nullptr ? stored->number : request.frames[frame]), sample, frame});
     }
-    ++sample;
   }
   std::vector<Run> runs;
-  for (const Request& request : requests) {
-    auto source = by_source.extract(request.index.get());
-    if (source.empty()) continue;
+  for (auto& [index, wanted] : streams) {
     const std::size_t others = runs.size();
-    for (Run& run : closures(request.index, std::move(source.mapped()))) {
+    for (Run& run : closures(index, std::move(wanted))) {
       if (runs.size() > others && worth_joining(runs.back(), run)) {
         absorb(runs.back(), run);
       } else {

@@ -11,6 +11,8 @@
 
 namespace frameloom {
 
+struct StandIn;
+
 /// The frames of one sample.
 struct Request {
   std::shared_ptr<const VideoIndex> index;
@@ -19,6 +21,8 @@ struct Request {
   std::uint64_t draws = 0;
   /// For a TrackCrop: what it keeps of each frame.
   std::vector<Box> subjects;
+  /// If set, the pictures are read from a layout. Everything above stays the source's.
+  std::shared_ptr<const StandIn> stand_in;
 
   FrameChoices choices(std::size_t frame) const {
     return {draws, subjects.empty() ? nullptr : &subjects[frame]};

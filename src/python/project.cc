@@ -5,6 +5,14 @@
 namespace frameloom::python {
 namespace {
 
+template <class Entry>
+std::vector<std::string> each_as_json(const std::vector<Entry>& entries) {
+  std::vector<std::string> texts;
+  texts.reserve(entries.size());
+  for (const Entry& entry : entries) texts.push_back(to_json(entry));
+  return texts;
+}
+
 /// A field that holds a location, which Python gives as bytes.
 template <class Options>
 void def_path(nb::class_<Options>& options, const char* name, std::string Options::*field) {
@@ -61,6 +69,22 @@ void bind_options(nb::module_& module) {
              nb::arg().none());
 }
 
+/// Recipes cross as JSON.
+void bind_recipes(nb::module_& module) {
+  module.def(
+      "settle_layout",
+      [](std::string_view recipe, const std::optional<Transform>& transform) {
+        Layout layout = parse_layout(recipe);
+        if (transform) layout.transform = *transform;
+        return to_json(layout);
+      },
+      nb::arg(), nb::arg().none());
+  module.def("layout_id", [](std::string_view recipe) { return layout_id(parse_layout(recipe)); });
+  module.def("describe_layout",
+             [](std::string_view recipe) { return describe(parse_layout(recipe)); });
+  module.def("parse_bytes", parse_bytes);
+}
+
 void bind_snapshot(nb::module_& module) {
   nb::class_<Snapshot>(module, "Snapshot")
       .def("revision", &Snapshot::revision)
@@ -77,6 +101,18 @@ void bind_snapshot(nb::module_& module) {
                 own.table(dataset, collection, {std::move(columns), std::move(where)})};
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), Interruptible())
+      .def(
+          "layouts",
+          [](const Snapshot& own, const std::string& dataset, bool pieces) {
+            return each_as_json(own.layouts(dataset, pieces));
+          },
+          Interruptible())
+      .def(
+          "verify_layout",
+          [](const Snapshot& own, const std::string& dataset, const std::string& id) {
+            return to_json(own.verify_layout(dataset, id));
+          },
+          Interruptible())
       .def("files",
            [](const Snapshot& own, const std::string& dataset, const std::string& collection) {
              return to_list(interruptibly([&] { return own.files(dataset, collection); }));
@@ -161,6 +197,24 @@ void bind_editor(nb::module_& module) {
             });
           },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def(
+          "materialize",
+          [](Editor& own, Text dataset, Text recipe, const std::optional<Expression>& where,
+             Text on_error, int threads) {
+            return committed([&] {
+              return own.materialize(dataset, parse_layout(recipe),
+                                     {where, parse_on_error(on_error), threads});
+            });
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("rebuild_layout",
+           [](Editor& own, Text dataset, Text id) {
+             return committed([&] { return own.rebuild_layout(dataset, id); });
+           })
+      .def("drop_layout",
+           [](Editor& own, Text dataset, Text id) {
+             return committed([&] { return own.drop_layout(dataset, id); });
+           })
       .def("build_index", [](Editor& own, Text dataset, Text model) {
         return committed([&] { return own.build_index(dataset, model); });
       });
@@ -174,6 +228,7 @@ void bind_editor(nb::module_& module) {
 void bind_project(nb::module_& module) {
   using Text = const std::string&;
   bind_options(module);
+  bind_recipes(module);
   bind_snapshot(module);
   bind_editor(module);
   nb::class_<Project, Editor>(module, "Project")
@@ -193,9 +248,7 @@ void bind_project(nb::module_& module) {
       .def(
           "log",
           [](const Project& own, std::optional<std::int64_t> limit) {
-            std::vector<std::string> entries;
-            for (const Revision& revision : own.log(limit)) entries.push_back(to_json(revision));
-            return entries;
+            return each_as_json(own.log(limit));
           },
           nb::arg().none(), Interruptible())
       .def("diff",
@@ -206,6 +259,13 @@ void bind_project(nb::module_& module) {
                entries.append(nb::make_tuple(to_json(one), ArrowTable{one.rows}));
              return entries;
            })
+      .def(
+          "advise",
+          [](const Project& own, std::optional<std::int64_t> budget, Text dataset) {
+            return each_as_json(own.advise(budget, dataset));
+          },
+          nb::arg().none(), nb::arg(), Interruptible())
+      .def("forget_requests", &Project::forget_requests, Interruptible())
       .def("tag", &Project::tag, Interruptible())
       .def(
           "verify", [](const Project& own, bool sources) { return to_json(own.verify(sources)); },

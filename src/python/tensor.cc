@@ -89,7 +89,10 @@ void bind_tensor(nb::module_& module) {
   nb::class_<Output>(module, "Output")
       .def("__init__", make_output, nb::arg("device"), nb::arg("dtype").none(), nb::arg("layout"),
            nb::arg("decoder"), nb::arg("threads"), nb::arg("allocator").none());
-  nb::class_<Stats>(module, "Stats").def("json", nb::overload_cast<const Stats&>(to_json));
+  nb::class_<Stats>(module, "Stats")
+      .def("json", nb::overload_cast<const Stats&>(to_json))
+      .def_prop_ro("layout_fault",
+                   [](const Stats& stats) { return from_path_text(stats.layout_fault); });
   nb::class_<Tensor>(module, "Tensor")
       .def_prop_ro("shape", [](const Tensor& tensor) { return tensor.shape; })
       .def_prop_ro("dtype", [](const Tensor& tensor) { return to_string(tensor.dtype); })

@@ -20,6 +20,8 @@ struct Recipe {
   std::shared_ptr<const ItemLabels> labels;
   /// The fingerprint of the options' first layer, if they have one.
   std::string first_layer;
+  /// Null outside a project.
+  std::shared_ptr<const layout::Shelf> shelf;
 };
 
 struct BatchDetails {

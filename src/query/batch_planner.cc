@@ -43,14 +43,16 @@ void chain(PlannedBatch& before, PlannedBatch& batch) {
 FixedSample PlannedBatch::fixed(std::size_t sample) const {
   FixedSample own{static_cast<std::size_t>(items[sample]), {}, requests[sample].draws};
   for (const FrameNumber frame : requests[sample].frames) own.frames.push_back(frame.value);
+  if (requests[sample].stand_in) own.layout = requests[sample].stand_in->layout;
   return own;
 }
 
 BatchPlanner::BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from,
-                           Cancel& cancel)
+                           Cancel& cancel, bool explains)
     : state_(state),
       epoch_(epoch),
       cancel_(cancel),
+      explains_(explains),
       counts_(state.counts(cancel)),
       position_(from) {
   require(from >= 0 && from <= counts_->total(), "the position is not one of this epoch");
@@ -136,17 +138,25 @@ void BatchPlanner::open_ahead(std::int64_t count) {
     const std::size_t source = state_.items->all[sample_at(position).item].source;
     opened_.insert(before.extract(source));
     const auto [entry, fresh] = opened_.try_emplace(source);
-    if (fresh && !(entry->second.index = sources.cached_index(source))) to_open.push_back(source);
+    if (!fresh) continue;
+    entry->second.index = sources.cached_index(source);
+    const bool may_go_unread = sources[source].remote && state_.chooser &&
+                               state_.chooser->may_serve(source) && asked_.insert(source).second;
+    if (!entry->second.index || may_go_unread) to_open.push_back(source);
   }
   parallel_for(to_open.size(), sources.opening_threads(), cancel_, [&](std::size_t i) {
     Opened& opened = opened_.at(to_open[i]);
     try {
+      if (opened.index) return check_unchanged(*opened.index->source);
       opened.index = sources.index(to_open[i], cancel_);
     } catch (...) {
       if (cancel_.requested()) throw;
       opened.failure = std::current_exception();
     }
   });
+  for (const std::size_t source : to_open) {
+    if (opened_.at(source).failure) asked_.erase(source);
+  }
 }
 
 void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
@@ -163,6 +173,9 @@ void BatchPlanner::take_samples(std::int64_t count, PlannedBatch& batch) {
       if (opened.failure) std::rethrow_exception(opened.failure);
       request = request_for(sample, opened.index);
       size = frame_size(request, opened.index->format, state_.transform);
+      batch.layouts.assign(state_, *counts_, item, request,
+                           state_.fixed.empty() ? nullptr : &state_.fixed[sample.ordinal],
+                           explains_);
     } catch (...) {
       batch.skipped.push_back(
           state_.skip_or_throw(items.source_of(item).name, std::current_exception()));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/task.h"
+#include "query/layout_use.h"
 #include "query/loader_state.h"
 
 namespace frameloom {
@@ -21,6 +22,7 @@ struct PlannedBatch {
   std::vector<Skipped> skipped;
   /// In the epoch's order, after its last sample.
   std::int64_t position = 0;
+  BatchLayouts layouts;
 
   FixedSample fixed(std::size_t sample) const;
 };
@@ -29,7 +31,9 @@ struct PlannedBatch {
 /// depend on the query, the seed and the epoch alone.
 class BatchPlanner {
  public:
-  BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from, Cancel& cancel);
+  /// With `explains`, each batch has the layouts considered for its samples.
+  BatchPlanner(LoaderState& state, std::uint64_t epoch, std::int64_t from, Cancel& cancel,
+               bool explains = false);
 
   /// Nothing after the last.
   std::optional<PlannedBatch> next();
@@ -57,6 +61,7 @@ class BatchPlanner {
   LoaderState& state_;
   const std::uint64_t epoch_;
   Cancel& cancel_;
+  const bool explains_;
   const std::shared_ptr<const SampleCounts> counts_;
   /// Empty without a shuffle.
   std::vector<std::int64_t> order_;
@@ -64,6 +69,8 @@ class BatchPlanner {
   /// By source, for the samples up to `opened_until_`.
   std::map<std::size_t, Opened> opened_;
   std::int64_t opened_until_ = 0;
+  /// The remote sources with layouts that were found unchanged in this epoch.
+  std::set<std::size_t> asked_;
   std::vector<Skipped> unreported_;
   std::optional<PlannedBatch> ahead_;
   std::exception_ptr failure_ahead_;

@@ -39,6 +39,7 @@ void Epoch::Impl::close() {
   scheduler_.reset();
   in_flight_.clear();
   planned_.clear();
+  recorder_.record(*state_);
 }
 
 void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch) const {
@@ -86,7 +87,9 @@ bool Epoch::Impl::may_admit() const {
     bytes += batch.data.bytes();
     tasks += batch.tasks_left();
   }
-  const int fetchers = state_->items->sources->any_remote() ? kFetchingThreads : 0;
+  const bool remote = state_->items->sources->any_remote() ||
+                      std::ranges::any_of(planned_.front().tasks, &Task::remote);
+  const int fetchers = remote ? kFetchingThreads : 0;
   return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_ + fetchers;
 }
 
@@ -97,10 +100,12 @@ void Epoch::Impl::admit() {
     planned_.pop_front();
     changed_.notify_all();
     lock.unlock();
-    InFlight& admitted = in_flight_.emplace_back(InFlight{.items = std::move(batch.items),
-                                                          .skipped = std::move(batch.skipped),
-                                                          .position = batch.position,
-                                                          .frame_size = batch.frame_size});
+    InFlight& admitted =
+        in_flight_.emplace_back(InFlight{.items = std::move(batch.items),
+                                         .skipped = std::move(batch.skipped),
+                                         .position = batch.position,
+                                         .frame_size = batch.frame_size,
+                                         .layout_fault = std::move(batch.layouts.fault)});
     if (batch.requests.empty()) continue;
     auto [tensor, destination] = begin_result(*state_, batch);
     admitted.data = std::move(tensor);
@@ -130,11 +135,27 @@ std::optional<Epoch::Impl::InFlight> Epoch::Impl::wait_for_front() {
   }
 }
 
+Stats Epoch::Impl::settle(InFlight& done) {
+  Job& job = done.ticket->job();
+  // A replay gives the same pixels or none.
+  if (state_->chooser && state_->fixed.empty()) {
+    Cancel caller(state_->options.output.interrupt);
+    for (const auto& [stand_in, cause] : job.redo_from_sources(state_->options.output, caller))
+      done.layout_fault = state_->chooser->condemn(*stand_in, cause);
+  }
+  Stats spent = job.stats();
+  spent.layout_fault = std::move(done.layout_fault);
+  spent.layout_samples = std::ranges::count_if(
+      job.requests(), [](const Request& request) { return request.stand_in != nullptr; });
+  return spent;
+}
+
 std::optional<Batch> Epoch::Impl::finish(InFlight done) {
   skipped.insert(skipped.end(), done.skipped.begin(), done.skipped.end());
   if (!done.ticket) return std::nullopt;
   const Job& job = done.ticket->job();
-  Batch batch{.data = std::move(done.data), .stats = job.stats(), .position = done.position};
+  Stats spent = settle(done);
+  Batch batch{.data = std::move(done.data), .stats = std::move(spent), .position = done.position};
   stats += batch.stats;
   const Items& items = *state_->items;
   std::vector<std::size_t> kept;
@@ -145,6 +166,7 @@ std::optional<Batch> Epoch::Impl::finish(InFlight done) {
       continue;
     }
     kept.push_back(sample);
+    if (state_->chooser) recorder_.note(done.items[sample], request);
     batch.media.push_back(items.source_of(done.items[sample]).name);
     batch.items.push_back(done.items[sample]);
     if (!items.track_ids.empty()) batch.track_ids.push_back(items.track_ids[done.items[sample]]);

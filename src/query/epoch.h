@@ -35,6 +35,7 @@ class Epoch::Impl {
     std::vector<Skipped> skipped;
     std::int64_t position = 0;
     Size frame_size;
+    std::string layout_fault;
     /// Null for a batch with no samples.
     std::shared_ptr<const Ticket> ticket;
 
@@ -50,6 +51,8 @@ class Epoch::Impl {
   }
   void admit();
   std::optional<InFlight> wait_for_front();
+  /// Makes up for the layouts that failed, and returns what the batch took.
+  Stats settle(InFlight& done);
   std::optional<Batch> finish(InFlight done);
   void wake();
 
@@ -69,6 +72,7 @@ class Epoch::Impl {
   // Only the caller's thread touches these.
   std::deque<InFlight> in_flight_;
   std::size_t reported_ = 0;
+  RequestRecorder recorder_;
   std::optional<Scheduler> scheduler_;
   std::jthread planner_;
 };

@@ -3,6 +3,7 @@
 #include "exec/decoder_choice.h"
 #include "kernels/sampler.h"
 #include "query/batch_planner.h"
+#include "query/explain_layouts.h"
 #include "query/plan_page.h"
 #include "transform/transform_text.h"
 
@@ -22,7 +23,9 @@ Explanation::Run describe_run(const Run& run, DecodePos first, const Output& out
   }
   const DecoderVerdict verdict = choose_decoder(index, output.device, output.decoder);
   const bool jpeg = index.first_image && index.first_image->type == ImageType::kJpeg;
-  if (jpeg) {
+  if (index.is_shard()) {
+    row.decoder = "shards";
+  } else if (jpeg) {
     row.decoder = verdict.hardware ? "nvjpeg" : "libjpeg-turbo";
   } else {
     row.decoder = verdict.hardware ? "nvdec" : "libavcodec";
@@ -70,7 +73,8 @@ Explanation explain_epoch(const std::shared_ptr<LoaderState>& shared, std::uint6
       .kernel = output.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name(),
       .items = std::ssize(state.items->all)};
   Cancel cancel(output.interrupt);
-  BatchPlanner planner(state, epoch, 0, cancel);
+  BatchPlanner planner(state, epoch, 0, cancel, true);
+  LayoutTally layouts;
   std::vector<FixedSample> traced;
   PlannedBatch before;
   while (auto batch = planner.next()) {
@@ -80,8 +84,14 @@ Explanation explain_epoch(const std::shared_ptr<LoaderState>& shared, std::uint6
         traced.push_back(batch->fixed(i));
     }
     if (!batch->requests.empty()) add_batch(*batch, before, output, plan);
+    for (const layout::Choice& choice : batch->layouts.choices) layouts.add(choice);
     before = std::move(*batch);
   }
+  const Sampling& sampling = state.recipe->sampling;
+  layouts.report(worker_count(output),
+                 sampling.clip && !sampling.every &&
+                     !(sampling.start && std::holds_alternative<GridStart>(*sampling.start)),
+                 plan);
   plan.page = [shared, traced](const Explanation& own) { return plan_page(own, *shared, traced); };
   if (LoaderOptions singly = state.options;
       std::exchange(singly.shuffle_window, 0) > 0 && state.fixed.empty()) {

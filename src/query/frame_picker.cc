@@ -37,7 +37,8 @@ void check_start(const Start& start, std::optional<std::size_t> items) {
 }
 
 bool is_relative(const Start& start) {
-  return std::holds_alternative<RandomStart>(start) || std::holds_alternative<CenterStart>(start);
+  return !std::holds_alternative<double>(start) &&
+         !std::holds_alternative<std::vector<double>>(start);
 }
 
 template <class T>
@@ -86,6 +87,8 @@ FramePicker::FramePicker(Sampling sampling, std::optional<std::size_t> items)
   check_start(*s.start, items);
   require(!is_relative(*s.start) || (s.clip && !s.every),
           "a random or centred start needs clip= and no every=");
+  require(!std::holds_alternative<GridStart>(*s.start) || s.fps || s.frames,
+          "start='grid' needs fps= or frames=");
 }
 
 FramePicker FramePicker::at_speed(double speed) const {
@@ -114,6 +117,7 @@ double FramePicker::start(const ItemSpan& item, Random& random) const {
   const Start& start = sampling_.start ? *sampling_.start : Start();
   if (const auto* time = std::get_if<double>(&start)) return *time;
   if (const auto* times = std::get_if<std::vector<double>>(&start)) return (*times)[item.number];
+  if (std::holds_alternative<GridStart>(start)) return start_on_grid(item, random);
   const auto share = [&] {
     return std::holds_alternative<CenterStart>(start) ? 0.5 : random.uniform();
   };
@@ -136,6 +140,23 @@ double FramePicker::start(const ItemSpan& item, Random& random) const {
                             ? std::clamp(std::floor((last + 1) / 2), least, most)
                             : least + std::floor(share() * (most - least + 1));
   return std::max(item.begin(), time - before / fps);
+}
+
+double FramePicker::start_on_grid(const ItemSpan& item, Random& random) const {
+  const double fps = sampling_.frames ? *sampling_.frames / *sampling_.clip : *sampling_.fps;
+  const double first = std::ceil((item.begin() - kTimeSlack) * fps);
+  const double last = std::floor((item.end() - *clip() + kTimeSlack) * fps);
+  if (first > last) return item.begin();
+  double least = first, most = last;
+  if (item.anchor >= 0 || !item.matches.empty()) {
+    const double time = item.index.seconds(
+        item.anchor >= 0 ? FrameNumber{item.anchor}
+                         : item.matching_frame(static_cast<std::int32_t>(
+                               random.below(static_cast<std::uint64_t>(item.matching_frames())))));
+    least = std::clamp(std::floor((time - *clip() + kTimeSlack) * fps) + 1, first, last);
+    most = std::clamp(std::floor((time + kTimeSlack) * fps), least, last);
+  }
+  return std::max(0.0, (least + std::floor(random.uniform() * (most - least + 1))) / fps);
 }
 
 std::optional<std::int64_t> FramePicker::count_unopened(const Items& items,

@@ -47,6 +47,8 @@ class FramePicker {
  private:
   bool timed() const { return sampling_.clip || sampling_.fps || sampling_.every; }
   double start(const ItemSpan& item, Random& random) const;
+  /// The clip spans the time of the item's anchor or of a match, but need not show that frame.
+  double start_on_grid(const ItemSpan& item, Random& random) const;
   /// The rate and the number of frames of a clip that lasts `length`.
   std::pair<double, std::int64_t> grid(const VideoIndex& index, double length) const;
 

@@ -19,6 +19,10 @@
 
 namespace frameloom {
 
+namespace layout {
+class Shelf;
+}
+
 /// Frames of an item that met the query's conditions.
 struct Match {
   FrameRun frames;
@@ -64,6 +68,8 @@ struct Items {  // NOLINT(bugprone-exception-escape): moving a Json does not thr
 
   /// Empty outside a project. Its second argument settles AnnotationOptions::interpolate.
   std::function<std::shared_ptr<const ItemLabels>(const AnnotationOptions&, bool)> labels;
+  /// Opens the project's layouts. Empty outside a project.
+  std::function<std::shared_ptr<const layout::Shelf>()> shelf;
   /// For manifests. `describe` adds what finds and identifies an item's source.
   Json project;
   Json query;

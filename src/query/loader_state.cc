@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "base/require.h"
 #include "exec/destination.h"
+#include "query/layout_use.h"
 #include "query/sample_order.h"
 
 namespace frameloom {
@@ -46,6 +47,7 @@ std::shared_ptr<const Recipe> recipe_for(const LoaderState& state, const Samplin
   recipe.options.output.allocator = {};
   recipe.options.output.interrupt = {};
   if (state.options.first_layer) recipe.first_layer = fingerprint(*state.options.first_layer);
+  if (state.items->shelf) recipe.shelf = state.items->shelf();
   const AnnotationOptions& wanted = state.options.annotations;
   const bool crops = state.transform.find<TrackCrop>() != nullptr;
   if (state.items->labels)
@@ -71,7 +73,11 @@ LoaderState::LoaderState(std::shared_ptr<const Items> scanned, const Sampling& s
       layer(options.first_layer
                 ? std::make_unique<LoaderLayer>(*options.first_layer, options.output)
                 : nullptr),
-      sizes_vary(varies_in_size(transform, picker.single_frames())) {
+      sizes_vary(varies_in_size(transform, picker.single_frames())),
+      chooser(recipe->shelf
+                  ? std::make_shared<layout::Chooser>(recipe->shelf, transform, recipe->options)
+                  : nullptr) {
+  require(options.lossy.value_or(0) >= 0, "lossy is True, False or a least PSNR in dB");
   require(!sizes_vary || options.format == BatchFormat::kYuv,
           "a crop that follows a track needs resize=(height, width)");
   require(options.shuffle_window >= 0, "shuffle_window cannot be negative");
@@ -97,6 +103,12 @@ Skipped LoaderState::skip_or_throw(const std::string& media,
   } catch (const std::logic_error& error) {  // A frame or a crop that this item does not have.
     return report(error);
   }
+}
+
+const SourceSharing& LoaderState::sharing(const SampleCounts& counted) {
+  const std::lock_guard lock(mutex_);
+  if (!sharing_) sharing_ = std::make_shared<SourceSharing>(*this, counted);
+  return *sharing_;
 }
 
 std::shared_ptr<const SampleCounts> LoaderState::counts(Cancel& cancel) {

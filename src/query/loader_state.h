@@ -17,6 +17,11 @@
 
 namespace frameloom {
 
+namespace layout {
+class Chooser;
+}
+class SourceSharing;
+
 /// How many samples each item gives.
 struct SampleCounts {
   /// The samples of the items up to and including each.
@@ -45,6 +50,8 @@ struct FixedSample {
   std::size_t item = 0;
   std::vector<std::int64_t> frames;
   std::uint64_t draws = 0;
+  /// Empty for its source.
+  std::string layout;
 };
 
 /// What the epochs of one loader share.
@@ -55,6 +62,7 @@ struct LoaderState {
 
   /// Opens every item the first time, if the sampling needs that.
   std::shared_ptr<const SampleCounts> counts(Cancel& cancel);
+  const SourceSharing& sharing(const SampleCounts& counted);
   /// The report for a sample that is left out because of `failure`, which is rethrown if the
   /// options do not allow that.
   Skipped skip_or_throw(const std::string& media, const std::exception_ptr& failure) const;
@@ -70,11 +78,14 @@ struct LoaderState {
   const std::unique_ptr<const LoaderLayer> layer;
   /// Whether the transform gives the frames of one sample different sizes.
   const bool sizes_vary;
+  /// Null outside a project.
+  const std::shared_ptr<layout::Chooser> chooser;
   const BlockRecycler host_memory{};
 
  private:
   std::mutex mutex_;
   std::shared_ptr<const SampleCounts> counts_;
+  std::shared_ptr<const SourceSharing> sharing_;
 };
 
 }  // namespace frameloom

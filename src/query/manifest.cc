@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/names.h"
 #include "frameloom/error.h"
 #include "frameloom/report.h"
@@ -29,12 +31,13 @@ std::optional<T> unless_null(const Json& value) {
 }
 
 /// From the first byte of each closure to its last.
-Json byte_ranges(const Request& request) {
-  const VideoIndex& index = *request.index;
+Json byte_ranges(const std::shared_ptr<const VideoIndex>& stream,
+                 std::span<const FrameNumber> frames) {
+  const VideoIndex& index = *stream;
   std::vector<Wanted> wanted;
-  for (const FrameNumber frame : request.frames) wanted.push_back({index.pos(frame)});
+  for (const FrameNumber frame : frames) wanted.push_back({index.pos(frame)});
   std::vector<std::array<std::int64_t, 2>> ranges;
-  for (const Run& run : closures(request.index, std::move(wanted))) {
+  for (const Run& run : closures(stream, std::move(wanted))) {
     auto& [first, end] = ranges.emplace_back(std::array<std::int64_t, 2>{INT64_MAX, 0});
     for (DecodePos pos = run.first; pos <= run.last; ++pos)
       first = std::min(first, index.packet(pos).offset),
@@ -43,12 +46,47 @@ Json byte_ranges(const Request& request) {
   return ranges;
 }
 
+/// The byte ranges in each file, by its name under data/.
+Json piece_ranges(const StandIn& stand_in) {
+  Json files = Json::object();
+  const auto& all = stand_in.pictures;
+  for (auto picture = all.begin(); picture != all.end();) {
+    const auto& index = picture->strip->index;
+    std::vector<FrameNumber> numbers;
+    for (; picture != all.end() && picture->strip->index == index; ++picture)
+      numbers.push_back(picture->number);
+    Json& ranges = files[index->name().substr(index->name().rfind('/') + 1)];
+    for (Json& range : byte_ranges(index, numbers)) ranges.push_back(std::move(range));
+  }
+  return files;
+}
+
+Json layouts_json(const BatchDetails& batch) {
+  std::vector<const layout::NamedLayout*> used;
+  for (std::size_t sample = 0; sample < batch.requests.size(); ++sample) {
+    const auto& stand_in = batch.requests[sample].stand_in;
+    if (!stand_in) continue;
+    const auto all =
+        batch.recipe->shelf->layouts(batch.recipe->items->all[batch.items[sample]].source);
+    const auto* own = &*std::ranges::find(all, stand_in->layout, &layout::NamedLayout::id);
+    if (std::ranges::count(used, own) == 0) used.push_back(own);
+  }
+  Json json = Json::array();
+  for (const layout::NamedLayout* layout : used) {
+    json.push_back({{"id", layout->id},
+                    {"dataset", layout->dataset},
+                    {"summary", describe(layout->recipe)},
+                    {"recipe", Json::parse(to_json(layout->recipe))}});
+  }
+  return json;
+}
+
 Json sample_json(const BatchDetails& batch, std::size_t sample) {
   const Request& request = batch.requests[sample];
   const Items& items = *batch.recipe->items;
   const auto item = static_cast<std::size_t>(batch.items[sample]);
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(12);
+  json.get_ref<Json::object_t&>().reserve(14);
   json["media"] = items.source_of(item).name;
   items.describe(item, *request.index, json);
   json["item"] = item;
@@ -56,7 +94,13 @@ Json sample_json(const BatchDetails& batch, std::size_t sample) {
   auto& frames = (json["frames"] = Json::array()).get_ref<Json::array_t&>();
   frames.reserve(request.frames.size());
   for (const FrameNumber frame : request.frames) frames.emplace_back(frame.value);
-  json["byte_ranges"] = byte_ranges(request);
+  json["byte_ranges"] =
+      request.stand_in ? Json::array() : byte_ranges(request.index, request.frames);
+  if (const auto& stand_in = request.stand_in) {
+    json["layout"] = stand_in->layout;
+    json["pieces"] = piece_ranges(*stand_in);
+    if (!std::isinf(stand_in->psnr)) json["psnr"] = std::round(stand_in->psnr * 100) / 100;
+  }
   json["draws"] = fmt::format("{:016x}", request.draws);
   std::vector<Drawn> drawn;
   place(batch.recipe->transform, request.index->shown_size(), request.choices(0),
@@ -102,6 +146,7 @@ LoaderOptions options_from(const Json& manifest, const ReplayOptions& given) {
       .shuffle_window = loader.at("shuffle_window"),
       .annotations = {unless_null<std::vector<std::string>>(labels.at("kinds")), std::nullopt,
                       labels.at("own"), unless_null<bool>(labels.at("interpolate"))}};
+  if (loader.contains("lossy")) options.lossy = loader["lossy"].get<double>();
   if (!labels.at("where").is_null()) options.annotations.where = parse_condition(labels["where"]);
   if (!given.keep_device)
     options.output.device = parse_device(output.at("device").get<std::string>());
@@ -126,9 +171,14 @@ LoaderOptions options_from(const Json& manifest, const ReplayOptions& given) {
 }
 
 std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions& options) {
-  if (manifest.at("format") != kManifestFormat)
-    throw std::invalid_argument(fmt::format("it has format {}, and this Frameloom reads {}",
-                                            dump(manifest["format"]), kManifestFormat));
+  const int format =
+      manifest.at("format") == kManifestFormatWithLayouts && !manifest.at("layouts").empty()
+          ? kManifestFormatWithLayouts
+          : kManifestFormat;
+  if (manifest["format"] != format)
+    throw std::invalid_argument(
+        fmt::format("it has format {}, and this Frameloom reads {}, or {} with layouts",
+                    dump(manifest["format"]), kManifestFormat, kManifestFormatWithLayouts));
   const bool scanned = manifest.at("project").is_null();
   Sampling sampling = sampling_from(manifest.at("sampling"));
   const auto items =
@@ -140,7 +190,8 @@ std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions
   for (const Json& sample : manifest.at("samples")) {
     samples.push_back({scanned ? samples.size() : sample.at("item").get<std::size_t>(),
                        sample.at("frames"),
-                       std::stoull(sample.at("draws").get<std::string>(), nullptr, 16)});
+                       std::stoull(sample.at("draws").get<std::string>(), nullptr, 16),
+                       sample.value("layout", "")});
     const std::size_t item = samples.back().item;
     if (item >= items->size() || samples.back().frames.empty())
       throw std::invalid_argument("a sample is not one of its query's");
@@ -173,7 +224,7 @@ auto with_manifest(std::string_view text, const Work& work) {
 }  // namespace
 
 Json sampling_json(const Sampling& s) {
-  constexpr std::array kStarts{"random", "center", "", "listed"};
+  constexpr std::array kStarts{"random", "center", "", "listed", "grid"};
   Json start;
   if (s.start) {
     const double* time = std::get_if<double>(&*s.start);
@@ -192,7 +243,8 @@ std::string Batch::manifest() const {
   const Recipe& recipe = *details->recipe;
   const LoaderOptions& options = recipe.options;
   const TensorSpec& spec = details->spec;
-  Json json{{"format", kManifestFormat},
+  const Json layouts = layouts_json(*details);
+  Json json{{"format", layouts.empty() ? kManifestFormat : kManifestFormatWithLayouts},
             {"frameloom", version()},
             {"project", recipe.items->project},
             {"query", recipe.items->query},
@@ -204,7 +256,7 @@ std::string Batch::manifest() const {
               {"seed", options.seed},
               {"shuffle", options.shuffle},
               {"shuffle_window", options.shuffle_window}}},
-            {"layouts", Json::array()},
+            {"layouts", layouts},
             {"decoder", details->stats.decoder},
             {"fallback", details->stats.fallback.empty() ? Json() : Json(details->stats.fallback)},
             {"kernel", spec.device.kind == Device::kCuda ? "CUDA" : cpu_kernel_name()},
@@ -215,6 +267,8 @@ std::string Batch::manifest() const {
               {"layout",
                options.output.layout == ChannelOrder::kFirst ? "channels_first" : "channels_last"},
               {"decoder", name_of(kDecoders, options.output.decoder)}}}};
+  if (options.lossy && !std::isinf(*options.lossy)) json["loader"]["lossy"] = *options.lossy;
+  if (!details->stats.layout_fault.empty()) json["layout_fault"] = details->stats.layout_fault;
   if (options.format == BatchFormat::kYuv) json["output"]["format"] = "yuv";
   if (!recipe.first_layer.empty()) json["output"]["first_layer"] = recipe.first_layer;
   Json& samples = json["samples"] = Json::array();
@@ -243,6 +297,9 @@ std::string manifest_text(std::string_view manifest) {
                          describe(transform), transform.seed.value_or(json["loader"].at("seed")),
                          text(json.at("decoder")),
                          json.at("fallback").is_null() ? "" : " (" + text(json["fallback"]) + ")");
+    for (const Json& layout : json.at("layouts"))
+      lines +=
+          fmt::format("layout     {} ({})\n", text(layout.at("id")), text(layout.at("summary")));
     constexpr std::size_t kListed = 3;
     for (std::size_t i = 0; i < std::min(kListed, samples.size()); ++i) {
       const Json& sample = samples[i];

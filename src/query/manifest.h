@@ -8,6 +8,8 @@
 namespace frameloom {
 
 inline constexpr int kManifestFormat = 1;
+/// For batches with samples from layouts, which a reader of format 1 would take from the sources.
+inline constexpr int kManifestFormatWithLayouts = 2;
 
 /// Without its lists, which the frames of each sample make needless.
 Json sampling_json(const Sampling& sampling);

@@ -36,8 +36,9 @@ Start parse_start(std::string_view text) {
   const std::string name = lowercase(text);
   if (name == "random") return RandomStart();
   if (name == "center") return CenterStart();
+  if (name == "grid") return GridStart();
   if (name.find_first_of("0123456789") != name.npos) return parse_duration(text);
-  throw std::invalid_argument("start must be 'random', 'center' or a time, not '" +
+  throw std::invalid_argument("start must be 'random', 'center', 'grid' or a time, not '" +
                               std::string(text) + "'");
 }
 

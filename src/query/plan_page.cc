@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "plan/stand_in.h"
 #include "query/batch_details.h"
 #include "query/explain.h"
 
@@ -155,8 +156,11 @@ std::string plan_page(const Explanation& plan, const LoaderState& state,
   const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
   if (!batch) return page + "<p>The first source cannot be read.\n";
 
-  const VideoIndex& index = *batch->details->requests.front().index;
+  const Request& first = batch->details->requests.front();
+  const VideoIndex& index =
+      first.stand_in ? *first.stand_in->pictures.front().strip->index : *first.index;
   std::vector<Run> runs = plan_runs(batch->details->requests);
+  std::erase_if(runs, [&](const Run& run) { return run.index.get() != &index; });
   std::ranges::sort(runs, {}, &Run::first);
   const Stats& real = batch->stats;
   const auto cost = [](const char* name, std::int64_t planned, std::int64_t measured) {
@@ -165,6 +169,10 @@ std::string plan_page(const Explanation& plan, const LoaderState& state,
   return page +
          fmt::format("<h2>{} of the first batch's samples, from {}</h2>\n", samples.size(),
                      escaped(batch->media.front())) +
+         (first.stand_in ? fmt::format("<p>They are read from layout {}. This is its file {}, "
+                                       "whose frames are numbered from 0.\n",
+                                       escaped(first.stand_in->layout), escaped(index.name()))
+                         : "") +
          gops(index, runs) + byte_ranges(index, runs) +
          "<h2>Their cost</h2>\n<table><tr><th><th>estimated<th>real\n" +
          cost("pictures decoded", estimate.packets, real.frames_decoded) +

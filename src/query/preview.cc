@@ -182,7 +182,9 @@ Preview Query::preview(const PreviewOptions& options) const {
   while (std::ssize(rows) < options.samples) {
     const std::optional<PlannedBatch> batch = planner.next();
     if (!batch || batch->requests.empty()) break;
-    rows.push_back(tiles_of(state, batch->fixed(0), options.frames));
+    FixedSample sample = batch->fixed(0);
+    sample.layout.clear();
+    rows.push_back(tiles_of(state, std::move(sample), options.frames));
   }
   return {encode_png(sheet_of(rows))};
 }

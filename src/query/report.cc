@@ -43,6 +43,29 @@ Json gpu_json(int device) {
           {"nvjpeg", jpeg_refusal.empty() ? "yes" : jpeg_refusal}};
 }
 
+std::vector<std::pair<std::string, std::string>> layout_steps(const Explanation& plan) {
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const Explanation::Layout& layout : plan.layouts) {
+    std::string text = fmt::format("{} ({}) serves {} samples", layout.id, layout.summary,
+                                   layout.samples > 0 ? std::to_string(layout.samples) : "no");
+    if (layout.least_psnr.value_or(0) > 0)
+      text += fmt::format("; its worst frame has {:.1f} dB", *layout.least_psnr);
+    for (const auto& [reason, count] : layout.reasons)
+      text += fmt::format("; for {}, {}", count, reason);
+    lines.emplace_back("layout", text);
+  }
+  if (lines.empty()) return lines;
+  std::string cost = fmt::format("about {:.2g} s", plan.seconds);
+  if (plan.seconds < plan.seconds_from_sources)
+    cost += fmt::format(", against {:.2g} s from the sources", plan.seconds_from_sources);
+  if (plan.seconds_if_lossy < plan.seconds) {
+    cost += fmt::format("; lossy=True would take {:.2g} s, {:.1f} times less",
+                        plan.seconds_if_lossy, plan.seconds / plan.seconds_if_lossy);
+  }
+  lines.emplace_back("cost", cost);
+  return lines;
+}
+
 }  // namespace
 
 std::string version() { return FRAMELOOM_VERSION; }
@@ -72,13 +95,17 @@ std::string to_json(const VideoInfo& info) {
 }
 
 std::string to_json(const Stats& stats) {
+  const std::string fallback = stats.layout_fault +
+                               (stats.layout_fault.empty() || stats.fallback.empty() ? "" : "; ") +
+                               stats.fallback;
   return dump({{"frames_decoded", stats.frames_decoded},
                {"frames_dropped", stats.frames_dropped},
                {"bytes_read", stats.bytes_read},
                {"requests", stats.requests},
                {"runs", stats.runs},
                {"decoder", stats.decoder},
-               {"fallback", stats.fallback.empty() ? Json() : Json(stats.fallback)},
+               {"fallback", fallback.empty() ? Json() : Json(fallback)},
+               {"layout_samples", stats.layout_samples},
                {"nvdec_frames", stats.nvdec_frames},
                {"decoders_created", stats.decoders_created},
                {"decoders_reconfigured", stats.decoders_reconfigured}});
@@ -121,6 +148,18 @@ std::string Explanation::json() const {
   Json left_out = Json::array();
   for (const Skipped& one : skipped)
     left_out.push_back({{"media", one.media}, {"reason", one.reason}});
+  Json considered = Json::array();
+  for (const Layout& layout : layouts) {
+    Json reasons = Json::object();
+    for (const auto& [reason, count] : layout.reasons) reasons[reason] = count;
+    considered.push_back({{"id", layout.id},
+                          {"dataset", layout.dataset},
+                          {"summary", layout.summary},
+                          {"samples", layout.samples},
+                          {"reasons", reasons},
+                          {"least_psnr", layout.least_psnr ? Json(*layout.least_psnr) : Json()}});
+  }
+  const auto estimate = [&](double value) { return layouts.empty() ? Json() : Json(value); };
   return dump(
       {{"sampling", sampling},
        {"transform", transform},
@@ -138,6 +177,10 @@ std::string Explanation::json() const {
        {"packets_fully_shuffled", packets_fully_shuffled ? Json(*packets_fully_shuffled) : Json()},
        {"bytes", bytes},
        {"requests", requests},
+       {"layouts", considered},
+       {"seconds", estimate(seconds)},
+       {"seconds_from_sources", estimate(seconds_from_sources)},
+       {"seconds_if_lossy", estimate(seconds_if_lossy)},
        {"first_runs", listed},
        {"skipped", left_out}},
       2);
@@ -156,6 +199,8 @@ std::vector<std::pair<std::string, std::string>> Explanation::steps() const {
       {"deliver", fmt::format("{} batches; the first is [{}] {} on {}", batches,
                               fmt::join(first_batch.shape, ", "), to_string(first_batch.dtype),
                               to_string(first_batch.device))}};
+  const auto lines = layout_steps(*this);
+  all.insert(all.begin() + 1, lines.begin(), lines.end());
   if (!selection.empty()) all.emplace(all.begin(), "query", selection);
   if (packets_fully_shuffled.value_or(0) > 0) {
     all.emplace_back("shuffle",

@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/progress_bar.h"
 #include "catalog/tables/collections.h"
+#include "catalog/tables/layout_table.h"
 #include "catalog/tables/tracks.h"
 #include "catalog/vectors/codes.h"
 
@@ -17,7 +18,7 @@ namespace {
 constexpr std::int64_t kRowsPerGroup = 1 << 16;
 constexpr std::int64_t kBytesPerFile = 132 << 20;
 constexpr std::int64_t kBytesPerGroup = 16 << 20;
-/// Indexes are read one at a time.
+/// Indexes, and the maps of layouts, are read one at a time.
 constexpr std::int64_t kBytesPerIndexGroup = 128 << 10;
 /// Small files are joined once this many of a size have gathered, if that is quick.
 constexpr std::size_t kFilesPerTier = 8;
@@ -53,9 +54,11 @@ DataFile TableEditor::write(const Rows& rows) const {
     if (array->null_count() < array->length()) kept.set(name, array);
   }
   Repository& repository = *dataset_.repository;
+  const bool of_a_layout = name_.starts_with(kLayoutsPrefix);
   const auto encoded = encode_parquet(
-      kept, rows_within(kept, name_ == kIndexTable ? kBytesPerIndexGroup : kBytesPerGroup,
-                        kRowsPerGroup));
+      kept,
+      rows_within(kept, name_ == kIndexTable || of_a_layout ? kBytesPerIndexGroup : kBytesPerGroup,
+                  kRowsPerGroup));
   DataFile file{put_parquet(repository, *encoded), rows.size()};
   if (const Array ids = rows.find("media_id")) {
     const auto [least, most] = std::ranges::minmax(values<std::int32_t>(ids));
@@ -70,6 +73,7 @@ DataFile TableEditor::write(const Rows& rows) const {
     file.companions["codes"] =
         repository.put_data(encode_codes(rows, encoded->span_as<std::uint8_t>()), ".codes");
   }
+  if (of_a_layout) file.companions = piece_files(rows);
   return file;
 }
 

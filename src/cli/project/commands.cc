@@ -16,17 +16,6 @@ std::string summary(const Change& change) {
       fmt::format("{} {} in {}.{}", change.action, change.rows, change.dataset, change.collection));
 }
 
-void print_commit(const Commit& commit, bool as_json) {
-  if (as_json) return fmt::print("{}\n", to_json(commit));
-  for (const Change& change : commit.changes) fmt::print("{}\n", summary(change));
-  for (const LeftOut& some : commit.left_out) {
-    fmt::print("left out {} of {}, since {}: {}\n", some.rows, some.collection, some.reason,
-               printable(some.first));
-  }
-  fmt::print("{}revision {}\n", commit.changes.empty() ? "nothing changed; still at " : "",
-             commit.revision);
-}
-
 /// A number, true or false where the text is one.
 Value value_of(const std::string& text) {
   const Json value = Json::parse(text, nullptr, false);
@@ -241,10 +230,14 @@ void add_relink(CLI::App& app) {
 void add_verify(CLI::App& app, int& status) {
   struct Arguments : ProjectArguments {
     bool files_only = false;
+    std::vector<std::string> layout;
   };
   auto [command, to] = add_command<Arguments>(
       app, "verify", "Check a project's files and sources", [&status](const Arguments& given) {
-        const Verification result = Project::open(given.project).verify(!given.files_only);
+        const Project project = Project::open(given.project);
+        const Verification result =
+            given.layout.empty() ? project.verify(!given.files_only)
+                                 : project.latest().verify_layout(given.layout[0], given.layout[1]);
         status = result.problems.empty() ? 0 : 1;
         if (given.json) return fmt::print("{}\n", to_json(result));
         for (const std::string& problem : result.problems) fmt::print("{}\n", printable(problem));
@@ -252,6 +245,9 @@ void add_verify(CLI::App& app, int& status) {
                    result.files, result.sources, result.problems.size());
       });
   command.add_flag("--no-sources", to.files_only, "Leave the media out");
+  command.add_option("--layout", to.layout, "Only this layout")
+      ->type_name("DATASET ID")
+      ->expected(2);
 }
 
 void add_gc(CLI::App& app) {
@@ -287,11 +283,23 @@ void add_push(CLI::App& app) {
 
 }  // namespace
 
+void print_commit(const Commit& commit, bool as_json) {
+  if (as_json) return fmt::print("{}\n", to_json(commit));
+  for (const Change& change : commit.changes) fmt::print("{}\n", summary(change));
+  for (const LeftOut& some : commit.left_out) {
+    fmt::print("left out {} of {}, since {}: {}\n", some.rows, some.collection, some.reason,
+               printable(some.first));
+  }
+  fmt::print("{}revision {}\n", commit.changes.empty() ? "nothing changed; still at " : "",
+             commit.revision);
+}
+
 void add_project_commands(CLI::App& app, const ModelLoader& load_model, int& status) {
   for (const auto add : {add_init, add_add, add_import, add_export, add_log, add_diff, add_tag})
     add(app);
   add_embed(app, load_model);
   add_query_command(app, load_model);
+  add_materialize_command(app);
   add_verify(app, status);
   for (const auto add : {add_relink, add_gc, add_push}) add(app);
 }

@@ -12,6 +12,8 @@ namespace frameloom::cli {
 /// Each runs when it is parsed. One that finds faults sets `status`.
 void add_project_commands(CLI::App& app, const ModelLoader& load_model, int& status);
 void add_query_command(CLI::App& app, const ModelLoader& load_model);
+void add_materialize_command(CLI::App& app);
+void print_commit(const Commit& commit, bool as_json);
 
 struct SelectionArguments {
   std::vector<std::string> conditions, selected, order;

@@ -51,6 +51,19 @@ inline ByteView side_data(const AVStream& stream, AVPacketSideDataType type) {
 #endif
 }
 
+/// Room for side data in a stream that is to be written.
+inline std::uint8_t* new_side_data(AVStream& stream, AVPacketSideDataType type, std::size_t size) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+  const AVPacketSideData* made = av_packet_side_data_new(
+      &stream.codecpar->coded_side_data, &stream.codecpar->nb_coded_side_data, type, size, 0);
+  std::uint8_t* data = made == nullptr ? nullptr : made->data;
+#else
+  std::uint8_t* data = av_stream_new_side_data(&stream, type, size);
+#endif
+  if (data == nullptr) throw std::bad_alloc();
+  return data;
+}
+
 /// Declares that the context's get_buffer2 may be called from the decoder's threads.
 inline void allow_threaded_allocation([[maybe_unused]] AVCodecContext& context) {
 #if LIBAVCODEC_VERSION_MAJOR < 60

@@ -7,6 +7,7 @@
 #include "catalog/match/column_names.h"
 #include "catalog/sources/stored_source.h"
 #include "io/location.h"
+#include "project/layouts/project_shelf.h"
 #include "project/selection/labels.h"
 #include "project/selection/plan_json.h"
 
@@ -51,6 +52,17 @@ Picks gathered(const Picks& picks, bool tight) {
     together.add(pick, chosen.runs());
   }
   return together;
+}
+
+auto shelf_opener(const Plan& plan, const Picks& picks, const Items& items) {
+  const auto sources = std::make_shared<std::vector<layouts::ShelvedSource>>();
+  for (std::size_t item = 0; item < items.size(); ++item) {
+    // Sources are numbered as they first come.
+    if (items.all[item].source == std::ssize(*sources))
+      sources->push_back(
+          {static_cast<std::size_t>(picks.all[item].dataset), picks.all[item].media});
+  }
+  return [datasets = plan.datasets, sources] { return layouts::open_shelf(datasets, sources); };
 }
 
 bool shows_frames(const Plan& plan) {
@@ -153,6 +165,7 @@ std::shared_ptr<const Items> ProjectSelector::items(const Sampling& sampling) co
                                                  bool interpolates) {
           return labels_of(own, chosen, options, interpolates);
         };
+        made->shelf = shelf_opener(resolved_, *chosen, *made);
         std::vector<Array> fingerprints;
         for (const Media& media : context()->media)
           fingerprints.push_back(media.column("fingerprint"));
