@@ -122,6 +122,27 @@ TEST_P(ProjectFaults, APushCanBeRepeated) {
   EXPECT_GT(faults, 30);
 }
 
+TEST_P(ProjectFaults, ALayoutIsWholeOrAbsent) {
+  const Layout layout{.kind = LayoutKind::kThumbnails, .short_side = 32};
+  Project::open(folder / "start").add_media("d", {folder / "b.mp4"});
+  const auto change = [&](Project& project) { project.materialize("d", layout); };
+  const auto served = [](const Project& project) {
+    const Query query =
+        project.latest().visual().sample({.every = 1}).transform({.steps = {Resize{{16, 16}}}});
+    return query.to_tensor({.batch = 4, .shuffle = true, .lossy = 0}).epoch().next()->stats;
+  };
+  const int faults = at_each_step(change, [&](Project& project, bool finished) {
+    const bool landed = !project.latest().layouts().empty();
+    EXPECT_TRUE(landed || !finished);
+    EXPECT_EQ(served(project).layout_samples, landed ? 4 : 0);
+    change(project);
+    project.gc();
+    EXPECT_EQ(served(project).layout_samples, 4);
+    EXPECT_EQ(project.verify().problems.size(), 0);
+  });
+  EXPECT_GT(faults, 20);
+}
+
 INSTANTIATE_TEST_SUITE_P(, ProjectFaults, testing::Bool(),
                          [](const auto& kind) { return kind.param ? "Killed" : "DiskFull"; });
 

@@ -155,3 +155,24 @@ def test_azure_signs_with_the_key_or_signature(az, clip, server, monkeypatch):
         fl.Video(url)
     assert "sig=hunter2" in server.requests[-1][0]
     assert "hunter2" not in str(raised.value)
+
+
+def test_layouts_of_a_project_in_a_bucket(s3, encode):
+    url = s3("a.mp4", encode(x264(gop=250), frames=100).read_bytes())
+    root = url.removesuffix("a.mp4")
+    project = fl.Project.create(root + "project")
+    project.add_media("d", url)
+    project.materialize("d", layout := fl.Layout(short_side=64))
+
+    def batch():
+        query = project.visual.sample(indices=[90]).transform(resize=48)
+        return next(iter(query.to_numpy(lossy=True)))
+
+    good = batch()
+    assert good.stats.layout_samples == 1
+    (piece,) = project.layouts(pieces=True)[0].pieces
+    s3(piece.file.removeprefix(root), bytes(piece.bytes))
+    with pytest.warns(RuntimeWarning, match="damaged"):
+        assert batch().stats.layout_samples == 0
+    project.rebuild_layout("d", layout)
+    assert np.array_equal(batch().data, good.data)

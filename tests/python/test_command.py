@@ -12,7 +12,7 @@ import frameloom as fl
 from footage import host, largest_gap, x264
 
 COMMANDS = "demo probe explain preview replay doctor embed "
-COMMANDS += "init add import export log diff tag query verify relink gc push"
+COMMANDS += "init add import export log diff tag query verify relink gc push materialize"
 
 
 def frameloom(*arguments, status=0):
