@@ -8,4 +8,5 @@
 #include "frameloom/project.h"
 #include "frameloom/query.h"
 #include "frameloom/report.h"
+#include "frameloom/trace.h"
 #include "frameloom/video.h"

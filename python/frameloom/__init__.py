@@ -55,6 +55,7 @@ from frameloom.steps import (
     TrackCrop,
 )
 from frameloom.tables import mask_pixels
+from frameloom.tracing import Trace, trace
 from frameloom.video import Frames, Planes, Video
 
 __version__: str = _core.version()
@@ -111,6 +112,7 @@ __all__ = [
     "Skipped",
     "Snapshot",
     "Speed",
+    "Trace",
     "TrackCrop",
     "Transaction",
     "Video",
@@ -128,5 +130,6 @@ __all__ = [
     "replay",
     "scan",
     "show_progress",
+    "trace",
     "tracks",
 ]

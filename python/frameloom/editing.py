@@ -109,6 +109,7 @@ class Editor:
         collection: str | None = None,
         names: Iterable[str] | None = None,
         every: Duration | None = None,
+        first_frame: int | None = None,
         **rows: Unpack[RowOptions],
     ) -> Revision:
         """Adds what a file or folder of labels holds, less the rows that are already there.
@@ -116,7 +117,8 @@ class Editor:
         `format` is "coco", "coco-vid", "tao", "youtube-vis", "mot", "yolo", "cvat", "srt", "vtt",
         "csv", "jsonl", "parquet" or "npy"; by default the file shows it. `collection` is where a
         table goes, `names` are the classes of MOT or YOLO, and `every` the time between the rows of
-        a .npy file. The other keywords are as for `append`.
+        a .npy file. `first_frame` is the `frame_id` of a video's first frame, for COCO-VID that
+        does not show it. The other keywords are as for `append`.
         """
         options = _row_options(rows)
         options.format = text(format or "", "format")
@@ -124,6 +126,8 @@ class Editor:
         options.names = [text(name, "a class's name") for name in names or ()]
         if every is not None:
             options.every = seconds(every, "every")
+        if first_frame is not None:
+            options.first_frame = whole(first_frame, "first_frame")
         report = self._editor.import_annotations(
             text(dataset, "dataset"), os.fsencode(path), options
         )

@@ -17,6 +17,10 @@ std::string device_name(int device);
 /// The calling thread's current device.
 int current_device();
 
+/// NVTX ranges of this thread, which need no GPU and never fail.
+void push_range(const char* name);
+void pop_range();
+
 /// Makes a device's primary context current on this thread, and restores the one before.
 class Scope {
  public:
@@ -46,6 +50,8 @@ std::shared_ptr<Buffer> allocate(int device, std::size_t bytes);
 std::shared_ptr<Buffer> allocate_pinned(std::size_t bytes);
 /// Queues a copy between any two kinds of memory.
 void copy(void* to, const void* from, std::size_t bytes, Stream stream);
+/// Of the whole device, by all processes.
+std::int64_t memory_in_use();
 /// How long the stream takes for the work that `queue` puts on it. Waits for it.
 double milliseconds(Stream stream, const std::function<void()>& queue);
 /// Sleeps until the work that is on the stream is done.

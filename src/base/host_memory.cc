@@ -7,6 +7,7 @@
 
 #include "base/pool.h"
 #include "base/process.h"
+#include "base/tracing.h"
 
 namespace frameloom {
 namespace {
@@ -42,6 +43,7 @@ std::uint8_t* map_aligned(std::size_t size) {
 }  // namespace
 
 HostBlock::HostBlock(std::size_t size) : size_(size < kMapFrom ? size : round_up(size, kPage)) {
+  const tracing::Span span(tracing::Kind::kAllocate, static_cast<std::int64_t>(size_));
   data_ = size_ < kMapFrom ? static_cast<std::uint8_t*>(operator new(size_, kAlignment))
                            : map_aligned(size_);
 }

@@ -288,6 +288,7 @@ void convolve(const Convolution& convolution, const Weights& weights, const Kern
                                                 : pack_weights<float>;
   pack<<<divide_up(tiling.channel_groups * tiling.steps * 64, kThreads), kThreads, 0,
          native(stream)>>>(job, weights);
+  launched();
   launch_tiles(FRAMELOOM_KERNEL_FOR(convolve_tiles, tiling.kernel),
                {input.samples * tiling.times, tiling.frame, tiling.block, tiling.shared_bytes(),
                 tiling.threads()},

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/tracing.h"
 #include "cuda/tiling.h"
 #include "kernels/plane_layouts.h"
 #include "kernels/sampler.h"
@@ -116,6 +117,7 @@ class GpuSampler final : public Sampler {
   Surface on_gpu(Surface surface) {
     if (surface.on_gpu) return surface;
     const PictureFormat& format = surface.format;
+    const tracing::Span span(tracing::Kind::kCopy, static_cast<std::int64_t>(format.bytes()));
     if (surface.planes[0].step > 1) {
       const std::uint8_t* first = surface.planes[2].data;
       const std::size_t bytes = surface.planes[2].stride * format.size.height;

@@ -43,8 +43,8 @@ void launch_tiles(void (*kernel)(int, Arguments...), const Launch& launch, Strea
                     divide_up(launch.whole.height, launch.part.height),
                     std::min<std::int64_t>(launch.frames - first, kMostFrames));
     kernel<<<grid, launch.threads, launch.shared_bytes, native(stream)>>>(first, arguments...);
+    launched();
   }
-  check(cudaGetLastError(), "launch a kernel");
 }
 
 /// The instance of a kernel template for a SourceKind.

@@ -6,6 +6,7 @@
 
 #include "base/gpu.h"
 #include "base/process.h"
+#include "base/tracing.h"
 #include "cuda/check.h"
 
 namespace frameloom::gpu {
@@ -130,14 +131,23 @@ std::shared_ptr<void> make_stream() {
 }
 
 std::shared_ptr<Buffer> allocate(int device, std::size_t bytes) {
+  const tracing::Span span(tracing::Kind::kAllocate, static_cast<std::int64_t>(bytes));
   return std::make_shared<DeviceBuffer>(device, bytes);
 }
 std::shared_ptr<Buffer> allocate_pinned(std::size_t bytes) {
+  const tracing::Span span(tracing::Kind::kAllocate, static_cast<std::int64_t>(bytes));
   return std::make_shared<PinnedBuffer>(bytes);
 }
 
 void copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+  tracing::mark(tracing::Kind::kTransfer, static_cast<std::int64_t>(bytes));
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, native(stream)), "copy memory");
+}
+
+std::int64_t memory_in_use() {
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure its memory");
+  return static_cast<std::int64_t>(total - free);
 }
 
 double milliseconds(Stream stream, const std::function<void()>& queue) {

@@ -170,7 +170,7 @@ void launch_plane_copy(const Surface& surface, const PlaneLayouts& layouts, void
   const auto kernel =
       format.sample_bytes() == 1 ? copy_planes<std::uint8_t> : copy_planes<std::uint16_t>;
   kernel<<<grid, kThreads, 0, native(stream)>>>(copy, static_cast<std::uint8_t*>(buffer));
-  check(cudaGetLastError(), "launch the plane copy");
+  launched();
 }
 
 }  // namespace frameloom::gpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "base/tracing.h"
 
 namespace frameloom {
 namespace {
@@ -106,6 +107,7 @@ void Cursor::feed(DecodePos pos) {
   if (info.zeroed && !expendable && (mode_.nvdec_device || index_->codec == Codec::kHevc)) {
     throw DecodeFailure("a slice ends in zeros");
   }
+  const tracing::Span span(tracing::Kind::kDecode, packet.size, &index_->name(), pos.value);
   decoder_->send({*unit, pos, info.shown, expendable}, *this);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/gpu.h"
 #include "base/host_memory.h"
+#include "base/tracing.h"
 
 namespace frameloom {
 namespace {
@@ -36,11 +37,16 @@ std::shared_ptr<Buffer> own_memory(const TensorSpec& spec, const BlockRecycler& 
   return gpu::allocate(device.index, spec.bytes());
 }
 
+std::shared_ptr<Buffer> from_allocator(const TensorSpec& spec, const Allocator& allocator) {
+  const tracing::Span span(tracing::Kind::kAllocate, static_cast<std::int64_t>(spec.bytes()));
+  return allocator(spec);
+}
+
 }  // namespace
 
 Tensor allocate(TensorSpec spec, const Allocator& allocator, const BlockRecycler& host) {
   try {
-    auto buffer = allocator ? allocator(spec) : own_memory(spec, host);
+    auto buffer = allocator ? from_allocator(spec, allocator) : own_memory(spec, host);
     return {std::move(spec), std::move(buffer)};
   } catch (const std::bad_alloc&) {
     throw TooLarge(spec);

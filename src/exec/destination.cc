@@ -7,6 +7,7 @@
 #include "base/cancel.h"
 #include "base/input_limits.h"
 #include "base/require.h"
+#include "base/tracing.h"
 #include "transform/color_pipeline.h"
 
 namespace frameloom {
@@ -86,6 +87,8 @@ void Destination::write(Lane& lane, std::span<const Request> requests,
                         std::span<const Wanted> places, const Surface& surface,
                         Orientation orientation, std::span<const Mapping> mappings) const {
   const std::string& source = requests[places.front().sample].index->name();
+  const tracing::Span span(slots_ ? tracing::Kind::kCopy : tracing::Kind::kKernel, 0, &source,
+                           places.front().pos.value);
   std::vector<Sampler::Target> targets;
   for (std::size_t i = 0; i < places.size(); ++i) {
     Cancel::check_current();

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/process.h"
+#include "base/tracing.h"
 #include "exec/decoder_choice.h"
 #include "exec/open_cursors.h"
 #include "exec/shard_task.h"
@@ -24,6 +25,7 @@ constexpr std::int64_t kCoresPerGpu = 100;
 std::shared_ptr<const Source> fetch_ahead(const Task& task) {
   const auto& source = task.run.index->source;
   if (!task.remote() || task.continues) return source;
+  const tracing::Span span(tracing::Kind::kFetch, 0, &source->name());
   return prefetched(source, first_reads(task.run, task.stay_open));
 }
 
@@ -167,6 +169,9 @@ void Job::execute(const Task& task, std::int64_t packets_waiting, Turns& decodin
     const Cancel::Scope scope(cancel);
     auto source = fetch_ahead(task);
     const Turns::Turn turn = decoding.take(cancel);
+    const tracing::Span span(
+        task.run.index->is_shard() ? tracing::Kind::kCopy : tracing::Kind::kDecode, 0,
+        &task.run.index->name());
     Worker worker(*this, std::move(source), cancel);
     if (task.run.index->first_image) {
       write_images(worker, task);

@@ -1,6 +1,7 @@
 #include "exec/scheduler.h"
 
 #include <algorithm>
+#include "base/tracing.h"
 
 namespace frameloom {
 
@@ -28,6 +29,8 @@ std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::v
     queue_.push_back({ticket, task, latest_});
   for (const Task& task : ticket->tasks_) packets_queued_ += task.run.packets();
   latest_ = ticket;
+  tracing::mark(tracing::Kind::kWorkers, static_cast<std::int64_t>(decoding_threads_));
+  tracing::mark(tracing::Kind::kQueuedTasks, std::ssize(queue_));
   const std::size_t most =
       decoding_threads_ +
       (std::ranges::any_of(ticket->tasks_, &Task::remote) ? kFetchingThreads : 0);
@@ -49,6 +52,7 @@ void Scheduler::work() {
     const std::shared_ptr<Ticket> ticket = found->ticket;
     const std::size_t task = found->task;
     queue_.erase(found);
+    tracing::mark(tracing::Kind::kQueuedTasks, std::ssize(queue_));
     ++running_;
     const std::int64_t packets_waiting = packets_queued_ -= ticket->tasks_[task].run.packets();
     lock.unlock();

@@ -7,6 +7,7 @@
 #include "base/host_memory.h"
 #include "base/pool.h"
 #include "base/process.h"
+#include "base/tracing.h"
 #include "exec/move_pixels.h"
 #include "frameloom/error.h"
 #include "plan/stand_in.h"
@@ -146,6 +147,7 @@ class ShardWriter {
   void read_pending() {
     if (pending_.empty()) return;
     Cancel::check_current();
+    const tracing::Span span(tracing::Kind::kRead, pending_bytes_);
     source_->read(pending_);
     context_.stats.requests += std::ssize(pending_);
     context_.stats.bytes_read += std::exchange(pending_bytes_, 0);

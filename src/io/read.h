@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/tracing.h"
 #include "base/units.h"
 #include "frameloom/error.h"
 #include "frameloom/source.h"
@@ -11,6 +12,7 @@ inline ByteView read_range(const Source& source, ByteRange range, Bytes& buffer)
   if (range.offset < 0 || range.size < 0 || range.offset > source.size() - range.size) {
     throw MediaError(source.name(), "the file is cut off: its index points past its end");
   }
+  const tracing::Span span(tracing::Kind::kRead, range.size, &source.name());
   const auto size = static_cast<std::size_t>(range.size);
   if (buffer.size() < size) buffer.resize(size);
   const ReadRequest request{range.offset, {buffer.data(), size}};

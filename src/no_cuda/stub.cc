@@ -19,6 +19,9 @@ namespace {
 int gpu::device_count() { unavailable(); }
 std::string gpu::device_name(int) { unavailable(); }
 int gpu::current_device() { return 0; }
+void gpu::push_range(const char*) {}
+void gpu::pop_range() {}
+std::int64_t gpu::memory_in_use() { unavailable(); }
 gpu::Scope::Scope(int) { unavailable(); }
 gpu::Scope::~Scope() = default;
 std::unique_ptr<gpu::Event> gpu::make_event() { unavailable(); }

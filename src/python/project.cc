@@ -63,6 +63,7 @@ void bind_options(nb::module_& module) {
       .def_rw("format", &ImportOptions::format)
       .def_rw("collection", &ImportOptions::collection)
       .def_rw("names", &ImportOptions::names)
+      .def_rw("first_frame", &ImportOptions::first_frame)
       .def_rw("every", &ImportOptions::every);
   nb::class_<Model>(module, "Model");  // NOLINT(bugprone-unused-raii)
   module.def("make_model", make_model, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),

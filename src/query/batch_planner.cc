@@ -8,6 +8,7 @@
 
 #include "base/process.h"
 #include "base/require.h"
+#include "base/tracing.h"
 #include "exec/destination.h"
 #include "query/batch_result.h"
 #include "query/sample_order.h"
@@ -146,6 +147,7 @@ void BatchPlanner::open_ahead(std::int64_t count) {
   }
   parallel_for(to_open.size(), sources.opening_threads(), cancel_, [&](std::size_t i) {
     Opened& opened = opened_.at(to_open[i]);
+    const tracing::Span span(tracing::Kind::kOpen, 0, &sources[to_open[i]].name);
     try {
       if (opened.index) return check_unchanged(*opened.index->source);
       opened.index = sources.index(to_open[i], cancel_);

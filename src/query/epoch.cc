@@ -193,8 +193,14 @@ std::optional<Batch> Epoch::Impl::next() {
     throw Error("this iterator was started before a fork; start a new one in this process");
   if (!scheduler_) return std::nullopt;
   try {
+    const tracing::Span span(tracing::Kind::kWait);
     while (auto done = wait_for_front()) {
-      if (auto batch = finish(std::move(*done))) return batch;
+      const std::int64_t begun = done->begun;
+      std::optional<Batch> batch = finish(std::move(*done));
+      if (!batch) continue;
+      tracing::mark(tracing::Kind::kBatchesInFlight, std::ssize(in_flight_));
+      tracing::delivered(std::ssize(batch->indices), begun, batch->data.device);
+      return batch;
     }
   } catch (...) {
     close();

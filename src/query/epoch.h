@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/process.h"
+#include "base/tracing.h"
 #include "exec/scheduler.h"
 #include "query/batch_planner.h"
 
@@ -35,6 +36,7 @@ class Epoch::Impl {
     std::vector<Skipped> skipped;
     std::int64_t position = 0;
     Size frame_size;
+    std::int64_t begun = tracing::now();
     std::string layout_fault;
     /// Null for a batch with no samples.
     std::shared_ptr<const Ticket> ticket;

@@ -5,6 +5,7 @@
 
 #include "base/process.h"
 #include "base/require.h"
+#include "base/tracing.h"
 #include "exec/allocate.h"
 #include "exec/decoder_choice.h"
 #include "exec/job.h"
@@ -54,6 +55,7 @@ class Video::Impl {
   /// Decodes into `destination`, and fills in all of `frames` but its data.
   void run(const Request& request, Destination destination, const Output& output, int threads,
            Frames& frames) {
+    const std::int64_t begun = tracing::now();
     const std::vector<Task> tasks = plan(request, output, threads);
     Job job({request}, std::move(destination), output.decoder);
     Cancel cancel(output.interrupt);
@@ -67,6 +69,7 @@ class Video::Impl {
                    if (const std::exception_ptr failure = job.failure(0))
                      std::rethrow_exception(failure);
                  });
+    tracing::delivered(std::ssize(request.frames), begun, output.device);
     frames.stats = job.stats();
     for (const FrameNumber frame : request.frames) {
       frames.indices.push_back(frame.value);

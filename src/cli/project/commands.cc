@@ -97,6 +97,8 @@ void add_import(CLI::App& app) {
       .add_option("--names", to.options.names, "The classes of MOT or YOLO, with commas between")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_option("--first-frame", to.options.first_frame,
+                     "The frame_id of a first frame in COCO-VID");
   command.add_option("--every", to.every, "The time between the rows of a .npy file");
   command.add_option("--on-missing", to.on_missing,
                      "For rows of absent media or frames: raise or skip");

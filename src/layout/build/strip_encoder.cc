@@ -6,6 +6,7 @@ extern "C" {
 
 #include <fmt/core.h>
 
+#include "base/tracing.h"
 #include "decode/decoder.h"
 #include "frameloom/error.h"
 #include "media/bitstream/inspector.h"
@@ -82,6 +83,7 @@ void StripEncoder::add(const Surface& surface) {
 }
 
 void StripEncoder::send(const AVFrame* frame) {
+  const tracing::Span span(tracing::Kind::kEncode);
   check(avcodec_send_frame(encoder_.get(), frame));
   const auto packet = libav::own(av_packet_alloc());
   int status = 0;
