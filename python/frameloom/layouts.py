@@ -23,6 +23,8 @@ def _rate(fps: float | None, every: Duration | None = None) -> float | None:
 def _coding(
     short_side: int | None, gop: int | None, psnr: float | None, lossless: bool
 ) -> dict[str, Any]:
+    if lossless not in (True, False):
+        raise TypeError(f"lossless must be True or False, not {lossless!r}")
     if lossless and psnr is not None:
         raise ValueError("give psnr= or lossless=, not both")
     return {
@@ -142,4 +144,6 @@ LayoutName = Layout | Record | str
 
 def id_of(layout: LayoutName) -> str:
     """From a recipe, an entry of `Project.layouts`, or an id."""
+    if isinstance(layout, Mapping) and "id" not in layout:
+        layout = Layout.from_recipe(layout)
     return text(layout.id if isinstance(layout, Layout | Record) else layout, "a layout's id")

@@ -176,7 +176,7 @@ __device__ __forceinline__ void fill_tile(const Tile& tile, const FramePass& pas
   if (kKernel == SourceKind::kUnscaled || pass.kind == SourceKind::kUnscaled)
     return convert_tile(tile, pass, buffer);
   fill_around<kAny>(tile, pass, buffer);
-  if (!kAny || kernel_for(pass.kind, tile.dtype) == SourceKind::kUsual)
+  if (!kAny || (kernel_for(pass.kind, tile.dtype) == SourceKind::kUsual && !pass.exact))
     return resample_squares(tile, pass, buffer);
   if (!pass.warps) resample_strips(tile, pass, buffer, strips);
 }

@@ -84,8 +84,10 @@ class GpuSampler final : public Sampler {
         buffer, nullptr, std::ssize(targets), 1, targets[0].mapping.canvas, SourceKind::kUnscaled};
     std::uint8_t* staged = passes_.stage(targets.size() * sizeof(FramePass));
     for (const auto& [mapping, color, slot] : targets) {
-      const FramePass pass(surface.format, layouts, mapping, color, slot);
-      input.kind = std::max(input.kind, pass.kind);
+      FramePass pass(surface.format, layouts, mapping, color, slot);
+      // The decoder sets the pace here, so pixels can afford to be rounded only once.
+      pass.exact = layer == nullptr && pass.kind == SourceKind::kUsual;
+      input.kind = std::max(input.kind, pass.exact ? SourceKind::kAny : pass.kind);
       std::memcpy(std::exchange(staged, staged + sizeof pass), &pass, sizeof pass);
     }
     passes_.send(stream());

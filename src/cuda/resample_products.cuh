@@ -1,5 +1,5 @@
 // The antialiased filter as two banded products on tensor cores, for 8-bit 4:2:0 and results of 16
-// bits. Its weights and the values between its passes are float16, which costs under a tenth of a
+// bits. Its weights and the values between its passes are float16, which costs about a tenth of a
 // level. A warp makes 16 x 16 outputs along the stored axes, and needs no shared memory.
 //
 // A word of a row is 4 pixels of luma, or the U V U V of the same 4, so one set of weights serves

@@ -36,6 +36,8 @@ struct FramePass {
   std::int64_t slot;
   bool warps;
   SourceKind kind;
+  /// Has a GPU filter in float32 even for a result of 16 bits.
+  bool exact = false;
   AxisFilter x, y;
   WarpPass warp;
 

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/require.h"
 #include "layout/recipe.h"
+#include "transform/step_kinds.h"
 
 namespace frameloom::layout {
 namespace {

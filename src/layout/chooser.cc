@@ -22,7 +22,7 @@ std::string_view to_string(Verdict verdict) {
       "it says which of the source's packets can be left unread",
       "another way is cheaper",
       "it changes pixels, which needs lossy=",
-      "its PSNR is below what lossy= asks for",
+      "its PSNR is below what lossy= asks for, or unknown so near its own size",
       "it was not made for the source",
       "it lacks a wanted frame",
       "it lacks a part of the picture",
@@ -116,8 +116,7 @@ const Piece::Stream* Chooser::gather(Offer& offer, std::size_t source, const Req
         const bool covers = strip.covers(need->mapping(i), picture);
         lack = std::max(lack, covers ? Verdict::kLacksResolution : Verdict::kLacksRegion);
         if (!covers || !strip.resolves(need->mapping(i))) return false;
-        if (!strip.exact)
-          stand_in.psnr = std::min<double>(stand_in.psnr, strip.psnr[picture.value]);
+        stand_in.psnr = std::min(stand_in.psnr, strip.psnr_under(need->mapping(i), picture));
       }
       stand_in.pictures.push_back({{piece, &strip}, picture});
       latest = &stream;

@@ -21,7 +21,7 @@ struct Rates {
 constexpr std::array<Rates, 3> kRates{{
     {5e-6, 0.46e-9, 87e-9, 40e-6, 2e-6, 0.10e-9, 1.2e-9},
     {5e-6, 0.46e-9, 87e-9, 40e-6, 80e-6, 0.15e-9, 0},
-    {320e-6, 0.73e-9, 5e-9, 300e-6, 80e-6, 0, 0},
+    {190e-6, 0.72e-9, 8e-9, 300e-6, 80e-6, 0, 0},
 }};
 constexpr double kLocalByte = 0.12e-9;
 constexpr double kRemoteByte = 10e-9;

@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "base/require.h"
 #include "exec/destination.h"
+#include "transform/step_kinds.h"
 #include "transform/transform_text.h"
 
 namespace frameloom {
@@ -22,11 +23,6 @@ const Names<LayoutKind> kKinds{
     {"video", LayoutKind::kVideo}, {"thumbnails", LayoutKind::kThumbnails},
     {"crops", LayoutKind::kCrops}, {"shards", LayoutKind::kShards},
     {"index", LayoutKind::kIndex}, {"embeddings", LayoutKind::kEmbeddings}};
-
-template <class... Kinds>
-bool is_one_of(const Step& step) {
-  return (std::holds_alternative<Kinds>(step) || ...);
-}
 
 void settle_coding(Layout& recipe) {
   if (recipe.kind == LayoutKind::kThumbnails) {
@@ -53,10 +49,6 @@ Json or_null(const auto& value) { return value ? Json(*value) : Json(); }
 
 namespace layout {
 
-bool is_fixed(const Step& step) {
-  return is_one_of<Crop, CenterCrop, AspectCrop, Resize, ResizeShortSide, Letterbox, Pad>(step);
-}
-
 std::vector<Step> steps_in_space(const Transform& transform) {
   std::vector<Step> steps = transform.steps;
   std::erase_if(steps, is_one_of<Resample, Speed, Reverse>);
@@ -66,7 +58,8 @@ std::vector<Step> steps_in_space(const Transform& transform) {
 Layout settled(Layout recipe) {
   const LayoutKind kind = recipe.kind;
   require(kind != LayoutKind::kEmbeddings, "embeddings need a model, which embed() takes");
-  require(!recipe.fps || (*recipe.fps >= 1e-6 && *recipe.fps <= 1e6), "fps must be positive");
+  require(!recipe.fps || (*recipe.fps >= 1e-6 && *recipe.fps <= 1e6),
+          "fps must be positive, from 0.000001 to 1000000");
   require(kind != LayoutKind::kIndex || !recipe.fps, "an index takes no fps");
   require(kind == LayoutKind::kCrops || (!recipe.each_box && !recipe.margin),
           "a margin, and the choice of boxes or tracks, are for crops");
@@ -80,8 +73,8 @@ Layout settled(Layout recipe) {
     return recipe;
   }
   require(std::ranges::all_of(recipe.transform.steps, is_fixed),
-          "shards hold crops, resizes and padding that are the same for every sample; a query adds "
-          "its random steps after those");
+          "shards hold only crops, resizes and padding that are the same for every sample; a query "
+          "adds its turns, colours and random steps after those");
   recipe.dtype = pixel_type(recipe.transform, {.dtype = recipe.dtype});
   recipe.transform.seed.reset();
   recipe.transform.min_visibility = 0;

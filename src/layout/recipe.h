@@ -10,8 +10,6 @@ Layout settled(Layout recipe);
 /// Whether its pictures go through an encoder.
 inline bool is_coded(const Layout& recipe) { return recipe.kind < LayoutKind::kShards; }
 
-/// Whether a step does the same to every sample, so that shards can hold its result.
-bool is_fixed(const Step& step);
 /// Without the steps that choose frames and leave their pixels alone.
 std::vector<Step> steps_in_space(const Transform& transform);
 

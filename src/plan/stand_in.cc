@@ -68,6 +68,16 @@ bool Strip::resolves(const Mapping& mapping) const {
          y.scale() >= needed_scale(mapping.y) * kScaleSlack;
 }
 
+double Strip::psnr_under(const Mapping& mapping, FrameNumber picture) const {
+  if (exact) return INFINITY;
+  // Nearer to its own size, the filter that shrank it shows through.
+  const auto [x, y] = axes_of(*this, picture);
+  const bool measured =
+      region == content || (x.scale() * kMeasuredScale >= needed_scale(mapping.x) * kScaleSlack &&
+                            y.scale() * kMeasuredScale >= needed_scale(mapping.y) * kScaleSlack);
+  return measured ? psnr[picture.value] : 0;
+}
+
 Mapping Strip::adapt(Mapping mapping, FrameNumber picture) const {
   if (mapping.is_blank()) return mapping;
   const auto [x, y] = axes_of(*this, picture);

@@ -16,6 +16,9 @@ struct Corner {
   int top = 0;
 };
 
+/// The PSNR of a smaller picture is measured on a resize to this share of its sides.
+inline constexpr double kMeasuredScale = 7.0 / 8;
+
 /// One stream of a layout. Its geometry is that of the source as stored.
 struct Strip {
   /// For shards its packets are whole frames of a tensor, and it has no codec.
@@ -40,6 +43,8 @@ struct Strip {
   /// The same mapping, from a picture instead of the source's.
   Mapping adapt(Mapping mapping, FrameNumber picture) const;
   bool resolves(const Mapping& mapping) const;
+  /// What a picture is known to keep under the mapping, in dB; 0 if that was not measured.
+  double psnr_under(const Mapping& mapping, FrameNumber picture) const;
 };
 
 /// The least scale of the source, up to 1, that has a pixel for each of the mapping's outputs.

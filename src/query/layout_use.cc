@@ -7,6 +7,15 @@
 #include "transform/transform_text.h"
 
 namespace frameloom {
+namespace {
+
+void touch(const Source& source, std::int64_t offset) {
+  std::uint8_t byte = 0;
+  const ReadRequest request{offset, {&byte, 1}};
+  source.read({&request, 1});
+}
+
+}  // namespace
 
 SourceSharing::SourceSharing(const LoaderState& state, const SampleCounts& counts)
     : total_(static_cast<double>(counts.total())),
@@ -38,17 +47,20 @@ layout::Sharing SourceSharing::of(std::size_t source, const VideoIndex& index) c
   return {others > 0 ? frames / others : 0};
 }
 
-void check_unchanged(const Source& source) {
-  std::uint8_t byte = 0;
-  // A remote source keeps its ends in memory.
-  const ReadRequest request{source.size() / 2, {&byte, 1}};
-  source.read({&request, 1});
-}
+// A remote source keeps its ends in memory.
+void check_unchanged(const Source& source) { touch(source, source.size() / 2); }
 
-bool BatchLayouts::is_unchanged(const Source& source) {
+bool BatchLayouts::is_unchanged(const Request& request) {
+  const VideoIndex& index = *request.index;
+  const Source& source = *index.source;
   // The planner asks a remote one once in an epoch, beside others, to hide the latency.
   if (source.remote() || unchanged_.contains(&source)) return true;
   try {
+    if (index.image_names.size() > 1) {
+      for (const FrameNumber frame : request.frames)
+        touch(source, index.packet(index.pos(frame)).offset);
+      return true;
+    }
     check_unchanged(source);
   } catch (const IoError&) {
     return false;
@@ -69,7 +81,7 @@ void BatchLayouts::assign(LoaderState& state, const SampleCounts& counts, std::s
   layout::Choice choice = state.chooser->choose(
       source, request, state.sharing(counts).of(source, *request.index), thorough);
   // Reading the source then says what is wrong with it.
-  if (choice.stand_in && is_unchanged(*request.index->source)) request.stand_in = choice.stand_in;
+  if (choice.stand_in && is_unchanged(request)) request.stand_in = choice.stand_in;
   for (const layout::Offer& offer : choice.offers) {
     if (offer.verdict == layout::Verdict::kDamaged && fault.empty()) fault = offer.fault;
   }

@@ -45,7 +45,7 @@ class BatchLayouts {
   std::string fault;
 
  private:
-  bool is_unchanged(const Source& source);
+  bool is_unchanged(const Request& request);
 
   std::set<const Source*> unchanged_;
 };

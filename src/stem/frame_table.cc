@@ -11,14 +11,10 @@
 #include "stem/layer_steps.h"
 #include "transform/color_pipeline.h"
 #include "transform/fold.h"
+#include "transform/step_kinds.h"
 
 namespace frameloom {
 namespace {
-
-template <class... Kinds>
-bool is_one_of(const Step& step) {
-  return (std::holds_alternative<Kinds>(step) || ...);
-}
 
 FrameChoices choices_of(const KeptFrame& frame) {
   return {frame.draws, frame.subject ? &*frame.subject : nullptr};
@@ -32,11 +28,9 @@ bool sampled_alike(const KeptFrame& a, const KeptFrame& b) {
 }  // namespace
 
 Transform with_steps_of_layer(const Transform& query, Transform layer) {
-  for (const Step& step : layer.steps) {
-    require(is_one_of<Crop, CenterCrop, AspectCrop, Resize, ResizeShortSide, Letterbox, Pad>(step),
-            "a first layer only crops, resizes, pads and normalizes; put random and tracked steps "
-            "in the query's transform, whose annotations and manifest follow them");
-  }
+  require(std::ranges::all_of(layer.steps, is_fixed),
+          "a first layer only crops, resizes, pads and normalizes; put random and tracked steps "
+          "in the query's transform, whose annotations and manifest follow them");
   if (layer.normalize == query.normalize) layer.normalize.reset();
   return query.then(layer);
 }

@@ -62,8 +62,10 @@ std::pair<std::string, std::string> bottleneck(Totals& totals, double elapsed) {
     double waited = 0;
     for (std::size_t i = 1; i < totals.waits.size(); ++i)
       waited += seconds(totals.waits[i]->end - totals.waits[i]->start);
-    const double share = waited / seconds(totals.waits.back()->end - totals.waits.front()->end);
-    if (share < kLeastWaitingShare)
+    const Event& first = *totals.waits.front();
+    const double after = seconds(totals.waits.back()->end - first.end), share = waited / after;
+    // Batches that were all made during that wait say nothing of the caller.
+    if (share < kLeastWaitingShare && after > seconds(first.end - first.start))
       return {"consumer",
               fmt::format("the caller waited for {:.0f}% of the time after its first batch",
                           100 * share)};

@@ -11,6 +11,7 @@ import pytest
 import frameloom as fl
 from footage import SHARED, largest_gap
 from labelled import box, copies
+from pictures import photo
 from stored import LONG_GOP, files, first, project_with, served
 from test_command import frameloom
 
@@ -276,3 +277,41 @@ def test_the_command(lab):
     assert "0 problems" in frameloom("verify", lab.location, "--layout", "d", SMALL.id)
     run("d", "--drop", SMALL.id)
     assert SMALL.id not in run("--list")
+
+
+def test_a_damaged_table_is_mended_by_dropping_and_building_again(encode, tmp_path):
+    project, layout = project_with(tmp_path, encode(LONG_GOP)), fl.Layout.shards(resize=(32, 32))
+    before = set(tmp_path.glob("project-*/data/*.parquet"))
+    project.materialize("d", layout)
+    (table,) = set(tmp_path.glob("project-*/data/*.parquet")) - before
+    table.chmod(0o644)
+    table.write_bytes(bytes(table.stat().st_size))
+    project = fl.Project.open(table.parents[1])
+    with pytest.raises(fl.DataError, match=f"layout {layout.id} is damaged, so drop it"):
+        project.layouts()
+    project.drop_layout("d", layout.recipe)
+    project.materialize("d", layout)
+    query = fl.Project.open(table.parents[1]).visual.sample(indices=[3]).transform(resize=(32, 32))
+    assert served(first(query)) == [layout.id]
+
+
+def test_each_image_of_a_sequence_is_checked_for_changes(tmp_path):
+    (folder := tmp_path / "frames").mkdir()
+    for number in range(9):
+        photo(number).save(folder / f"{number}.png")
+    project = project_with(tmp_path, folder, sequence=True)
+    project.materialize("d", fl.Layout.shards(resize=(32, 32)))
+    loader = project.visual.sample(indices=[1]).transform(resize=(32, 32)).to_numpy()
+    assert next(iter(loader)).stats.layout_samples == 1
+    (folder / "1.png").unlink()
+    with pytest.raises(fl.IoError, match=r"1\.png"):
+        list(loader)
+
+
+def test_a_least_psnr_holds_only_where_it_was_measured(encode, tmp_path):
+    project = project_with(tmp_path, encode(LONG_GOP))
+    project.materialize("d", SMALL)
+    query = project.visual.sample(indices=[40])
+    assert served(first(query.transform(resize=48), lossy=20)) == [SMALL.id]
+    assert served(first(query.transform(resize=64), lossy=20)) == [None]
+    assert served(first(query.transform(resize=64), lossy=True)) == [SMALL.id]

@@ -71,9 +71,12 @@ def test_it_names_the_bottleneck_that_was_injected(encode, server, injected):
     elif injected == "read":
         source = SlowFile(source.read_bytes())
     elif injected == "network":
-        server.objects["a.mp4"] = source.read_bytes()
+        # A remote source keeps its ends in memory, so this needs a middle.
+        noisy = encode(x264() + " -qp 0 -vf noise=alls=40:allf=t", frames=60)
+        server.objects["a.mp4"] = noisy.read_bytes()
         source = f"{server.url}/a.mp4"
-    query = fl.scan([source] * 5).sample(indices=[-1 if injected == "decode" else 0])
+    frame = {"decode": -1, "network": 36}.get(injected, 0)
+    query = fl.scan([source] * 5).sample(indices=[frame])
     if injected == "kernel":
         query = query.transform([fl.Resize((1500, 1500)), fl.Affine(20)], interpolation="bicubic")
     loader = query.to_numpy()

@@ -96,6 +96,8 @@ class LocalStore final : public Store {
   }
 
   void put(const std::string& key, ByteView content) override {
+    // A damaged file would otherwise pass for the one that is being written.
+    if (::access(path(key).c_str(), F_OK) == 0 && get(key) != text_of(content)) remove(key);
     if (::access(path(key).c_str(), F_OK) != 0) publish(key, content);
     const std::lock_guard lock(mutex_);
     unsynced_.insert(folder_of(key));

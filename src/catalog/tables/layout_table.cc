@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/names.h"
+#include "frameloom/error.h"
 
 namespace frameloom::catalog {
 namespace {
@@ -97,8 +98,20 @@ LayoutTable::LayoutTable(const Dataset& dataset, const std::string& id)
     // The cache must not own the repository that owns it.
     const std::shared_ptr<Repository> borrowed(std::shared_ptr<void>(), repository_.get());
     Content content{{{borrowed, dataset.name, dataset.record}, name_}};
-    content.parts = content.table.parts();
-    content.pieces = read_pieces(content.table);
+    const auto unreadable = [&](const Error& error) {
+      return DataError(
+          dataset.name,
+          fmt::format("the table of layout {} is damaged, so drop it and materialize it again: {}",
+                      id, error.what()));
+    };
+    try {
+      content.parts = content.table.parts();
+      content.pieces = read_pieces(content.table);
+    } catch (const DataError& error) {
+      throw unreadable(error);
+    } catch (const NotFound& error) {
+      throw unreadable(error);
+    }
     constexpr std::size_t kBytesPerPiece = 700;
     const std::size_t bytes = (content.pieces.size() + 1) * kBytesPerPiece;
     return std::pair(std::move(content), bytes);

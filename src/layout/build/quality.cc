@@ -48,7 +48,8 @@ void check(int status) {
 
 QualityMeter::QualityMeter(const PictureFormat& source, const Strip& strip, ByteView parameter_sets)
     : content_(strip.content),
-      resized_{std::max(1, content_.height * 7 / 8), std::max(1, content_.width * 7 / 8)},
+      resized_{std::max(1, static_cast<int>(content_.height * kMeasuredScale)),
+               std::max(1, static_cast<int>(content_.width * kMeasuredScale))},
       source_bytes_(source.sample_bytes()),
       bit_depth_(coded_format(source, content_).bit_depth) {
   if (strip.region != content_ || source.bit_depth != bit_depth_) {

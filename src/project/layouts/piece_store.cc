@@ -53,14 +53,6 @@ bool PieceStore::resume(PieceRow& row) const {
   return is_whole(row, false);
 }
 
-void PieceStore::replace(const std::string& key, ByteView content) const {
-  Store& store = repository_.store();
-  if (!is_url(store.location())) {
-    if (const auto there = store.get(key); there && *there != text_of(content)) store.remove(key);
-  }
-  store.put(key, content);
-}
-
 void PieceStore::put(PieceRow& row, const layout::MadePiece& made) const {
   row.map = made.map.encode();
   row.encoder = made.encoder.empty() ? "Frameloom " + version() : made.encoder;
@@ -77,8 +69,8 @@ void PieceStore::put(PieceRow& row, const layout::MadePiece& made) const {
     }
   }
   row.psnr = std::isnan(row.least_psnr) ? NAN : sum / static_cast<double>(row.frames);
-  if (!row.file.empty()) replace(StoredFile{row.file}.key(), made.file);
-  replace(note_key(row), bytes_of(note_for(row)));
+  if (!row.file.empty()) repository_.store().put(StoredFile{row.file}.key(), made.file);
+  repository_.store().put(note_key(row), bytes_of(note_for(row)));
 }
 
 void PieceStore::forget(const PieceRow& row) const {

@@ -23,8 +23,6 @@ class PieceStore {
 
  private:
   std::string note_key(const catalog::PieceRow& row) const;
-  /// Also where there is a damaged file, which an ordinary put would leave.
-  void replace(const std::string& key, ByteView content) const;
 
   catalog::Repository& repository_;
   std::string dataset_, id_;
