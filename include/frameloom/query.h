@@ -66,7 +66,7 @@ class Query {
                            const std::string& by = "media") const;
 
   Query sample(Sampling sampling) const;
-  Query transform(Transform transform) const;
+  Query transform(const Transform& transform) const;
 
   /// The names of the items' sources, in order.
   const std::vector<std::string>& media(const Interrupt& interrupt = {}) const;

@@ -17,7 +17,7 @@ Query Query::sample(Sampling sampling) const {
   return query;
 }
 
-Query Query::transform(Transform transform) const {
+Query Query::transform(const Transform& transform) const {
   Query query = *this;
   query.transform_ = transform_.then(transform);
   return query;
