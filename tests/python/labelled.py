@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 
+from PIL import Image
+
 import frameloom as fl
 
 XYXY = "x1", "y1", "x2", "y2"
@@ -86,3 +88,10 @@ def annotations_in(path):
     return {
         annotation["id"]: annotation for annotation in json.loads(path.read_text())["annotations"]
     }
+
+
+def blank_images(folder, sizes):
+    for file, (height, width) in sizes.items():
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (width, height)).save(folder / file)
+    return folder

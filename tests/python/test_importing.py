@@ -1,23 +1,14 @@
-"""Label files, against pycocotools and against what was written into them."""
+"""COCO, its kin and CVAT, and what all imports share."""
 
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
-from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import frameloom as fl
-from labelled import XYXY, annotations_in, box, copies, name, rows, written
-
-
-def blank_images(folder, sizes):
-    for file, (height, width) in sizes.items():
-        (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("L", (width, height)).save(folder / file)
-    return folder
+from labelled import XYXY, annotations_in, blank_images, copies, name, rows, written
 
 
 def test_real_coco_agrees_with_pycocotools(coco, empty):
@@ -257,65 +248,6 @@ def test_an_error_names_the_file_the_row_and_the_cause(picture, tmp_path, file, 
     assert picture.revision == before
 
 
-def test_mot_counts_from_one_in_both_layouts(project, tmp_path):
-    truth = written(tmp_path / "gt.txt", "1,5,11,21,30,40,1,1,0.5\n50,5,1,1,2,2,0,3,1\n")
-    project.import_annotations("d", truth, format="mot", media="clips/a.mp4")
-    assert rows(
-        project, "boxes", "frame", "track_id", *XYXY, "label", "ignore", "visibility", "score"
-    ) == [
-        (0, 5, 10, 20, 40, 60, "pedestrian", False, 0.5, None),
-        (49, 5, 0, 0, 2, 2, "car", True, 1, None),
-    ]
-    project.import_annotations("d", written(tmp_path / "b.txt", "2,-1,11,21,30,40,0.25,-1,-1,-1\n"))
-    assert rows(project, "boxes", "media_id", "frame", "track_id", "label", "score")[2] == (
-        1,
-        1,
-        None,
-        None,
-        0.25,
-    )
-
-
-def test_a_folder_of_mot_sequences(empty, tmp_path):
-    for number in (2, 4):
-        folder = tmp_path / "train" / f"MOT-0{number}"
-        blank_images(folder / "img1", {f"{i:06}.jpg": (20, 40) for i in (1, 2, 3)})
-        info = f"[Sequence]\nname={folder.name}\nimDir=img1\nframeRate={number}\n"
-        info += "seqLength=3\nimWidth=40\nimHeight=20\n"
-        written(folder / "seqinfo.ini", info)
-        written(folder / "gt" / "gt.txt", f"2,{number},1,1,5,5,1,1,1\n")
-    empty.add_media("d", tmp_path / "train", sequence=True)
-    empty.import_annotations("d", tmp_path / "train")
-    assert rows(empty, "boxes", "media_id", "track_id", "time") == [(0, 2, 0.5), (1, 4, 0.25)]
-    assert empty.visual.where("frames.objects == 0").count() == 4
-
-
-def test_yolo_boxes_polygons_poses_and_splits(empty, tmp_path):
-    blank_images(
-        tmp_path / "images",
-        dict.fromkeys(["train/0.png", "val/0.png", "val/1.png", "val/2.png"], (20, 40)),
-    )
-    empty.add_media("d", tmp_path / "images")
-    empty.add_media("train only", tmp_path / "images" / "train")
-    data = written(tmp_path / "data.yaml", "names:\n  0: bus\n  1: car\n")
-    written(tmp_path / "labels/train/0.txt", "1 0.5 0.5 0.25 0.5 0.9\n")
-    written(tmp_path / "labels/val/0.txt", "0 0 0 0.5 0 0.5 1\n")
-    written(tmp_path / "labels/val/1.txt", "")
-    empty.import_annotations("d", data)
-    assert rows(empty, "boxes", "media_id", "label", *XYXY, "score") == [
-        (0, "car", 15, 5, 25, 15, 0.9),
-        (1, "bus", 0, 0, 20, 20, None),
-    ]
-    assert rows(empty, "masks", "polygons") == [[[0, 0, 20, 0, 20, 20]]]
-    assert rows(empty, "frames", "objects") == [1, 1, 0]
-    empty.import_annotations("train only", data, on_missing="skip")
-    assert rows(empty, "boxes", "label", dataset="train only") == ["car"]
-    written(tmp_path / "pose/data.yaml", "names: [dog]\nkpt_shape: [2, 3]\n")
-    written(tmp_path / "pose/2.txt", "0 0.5 0.5 1 1 0.25 0.5 2 0 0 0\n")
-    empty.import_annotations("d", tmp_path / "pose")
-    assert rows(empty, "keypoints", "media_id", "xy", "visible") == [(3, [10, 10, 0, 0], [2, 0])]
-
-
 def test_real_cvat_tracks(shared_media, empty, encode, tmp_path):
     empty.add_media(
         "d", copies(encode("-pix_fmt yuv444p", frames=20, size=(20, 25)), tmp_path, ["t.mp4"])
@@ -355,162 +287,9 @@ def test_cvat_masks_turned_boxes_and_tags(picture, tmp_path):
     assert rows(picture, "frames", "tags") == [["night"]]
 
 
-def test_real_subtitles(shared_media, empty, encode):
-    def cues(file):
-        empty.add_media(file, encode(frames=20, rate=1))
-        empty.import_annotations(
-            file,
-            shared_media / "captions" / file,
-            media=encode(frames=20, rate=1),
-            on_missing="skip",
-        )
-        return rows(empty, "captions", "start", "end", "text", dataset=file)
-
-    first = (0, 1.234, "This is the first subtitle.")
-    second = (2.345, 3.456, "This is the second subtitle.\nSecond subtitle with second line.")
-    assert cues("typical.srt") == cues("typical_with_byte_order_mark.srt") == [first, second]
-    assert cues("typical_with_comments.vtt") == [
-        first,
-        (2.345, 3.456, "This is the second subtitle."),
-    ]
-    assert cues("with_positioning.vtt")[0] == first
-    assert [cue[:2] for cue in cues("with_overlapping_timestamps.vtt")] == [
-        (0, 3),
-        (1, 2),
-        (4, 6),
-        (5, 7),
-    ]
-    assert cues("typical_with_tags.srt")[0][2] == "This is  the first subtitle."
-
-
-def test_subtitles_find_their_video_and_lose_only_markup(project, tmp_path):
-    project.import_annotations(
-        "d", written(tmp_path / "a.en.srt", "1\n0:00:01,0 --> 0:00:09,0\n<i>1 < 2</i> > 0\n")
-    )
-    project.import_annotations(
-        "d",
-        written(
-            tmp_path / "b.vtt", "WEBVTT\n\nintro\n00:00.040 --> 00:00.080\n<v Guide>a &amp; b\n"
-        ),
-    )
-    assert rows(project, "captions", "media_id", "frame", "last_frame", "text") == [
-        (0, 25, 49, "1 < 2 > 0"),
-        (1, 1, 1, "a & b"),
-    ]
-
-
-CLIPS = [
-    {"media": "a.mp4", "start": 0.5, "end": 1.25, "label": "run, jump"},
-    {"media": "b.mp4", "start": 0.0, "end": 2.0, "label": "été"},
-]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        'media,start,end,label\na.mp4,0.5,1.25,"run, jump"\nb.mp4,0,2,été\n',
-        "\ufeffMy clips;;;\r\n\r\nPath;Start Time;END;Label\r\n"
-        "clips\\a.mp4;0,5;1,25;run, jump\r\n;;;\r\nb.mp4;0;2;été",
-        "youtube_id\ttime_start\ttime_end\tlabel\t\n"
-        " a \t00:00.5\t0:00:01.250\t run, jump\t\n \nb\t0s\t2s\tété\t\n",
-    ],
-)
-def test_a_csv_as_people_save_it(project, tmp_path, content):
-    project.import_annotations("d", written(tmp_path / "clips.csv", content))
-    assert rows(project, "captions", "media_id", "start", "end", "label") == [
-        (0, 0.5, 1.25, "run, jump"),
-        (1, 0, 2, "été"),
-    ]
-
-
-def test_other_tables(project, tmp_path):
-    pd.DataFrame(CLIPS).to_parquet(tmp_path / "clips.parquet")
-    first = project.import_annotations("d", tmp_path / "clips.parquet")
-    assert (
-        project.import_annotations(
-            "d", written(tmp_path / "clips.jsonl", "\n".join(map(json.dumps, CLIPS)))
-        )
-        == first
-    )
-    project.import_annotations("d", written(tmp_path / "classes.csv", "file,label\nb.mp4,3\n"))
-    assert rows(project, "captions", "frame", "last_frame") == [(12, 31), (0, 49)]
-    assert rows(project, "media", "label") == [None, 3]
-    (tmp_path / "old.csv").write_bytes("file\né".encode("latin1"))
-    with pytest.raises(fl.DataError, match="UTF-8"):
-        project.import_annotations("d", tmp_path / "old.csv")
-
-
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
-def test_npy_rows_are_sources_frames_or_times(project, tmp_path, dtype):
-    def imported(file, count, order="C", **options):
-        vectors = np.arange(3 * count).reshape(count, 3).astype(dtype, order)
-        np.save(tmp_path / file, vectors)
-        project.import_annotations("d", tmp_path / file, model=file, **options)
-        where = fl.embeddings.model == file
-        assert rows(project, "embeddings", "vector", where=where) == vectors.tolist()
-        return rows(project, "embeddings", "media_id", "frame", "last_frame", where=where)
-
-    assert imported("all.npy", 2) == [(0, 0, 49), (1, 0, 49)]
-    assert imported("b.npy", 50, "F") == [(1, frame, frame) for frame in range(50)]
-    assert imported("some.npy", 2, media="a.mp4", every="1s") == [(0, 0, 0), (0, 25, 25)]
-    with pytest.raises(fl.DataError, match="3 rows, and the dataset 2 sources"):
-        imported("odd.npy", 3)
-
-
-def test_a_csv_keeps_its_values(project, tmp_path):
-    content = "video,start,duration,label,code,score\na,00:01,0.5,1.1,007,NA\nb,00:00,1,1.10,12,0.5"
-    project.import_annotations("d", written(tmp_path / "a.csv", content))
-    assert rows(project, "captions", "start", "end", "label", "code", "score") == [
-        (1, 1.5, "1.1", "007", None),
-        (0, 1, "1.10", "12", 0.5),
-    ]
-    for header in ("start_frame,end_frame,w,h", "x,y,w,h"):
-        with pytest.raises(fl.DataError, match=r"start and end|corners"):
-            project.import_annotations(
-                "d", written(tmp_path / "b.csv", f"video,{header}\na,1,2,3,4")
-            )
-
-
-def test_yolo_files_go_to_their_own_pictures_only(empty, tmp_path):
-    blank_images(
-        tmp_path / "images",
-        dict.fromkeys(["train/1.png", "train/license.png", "val/1.png"], (20, 40)),
-    )
-    empty.add_media("d", tmp_path / "images" / "train")
-    for file in ("train/license.txt", "val/1.txt"):
-        written(tmp_path / "labels" / file, "0 0.5 0.5 0.25 0.5\n")
-    written(tmp_path / "labels" / "train2017.txt", "./images/train/1.png\n")
-    left_out = empty.import_annotations("d", tmp_path / "labels", on_missing="skip").left_out
-    assert (list(map(name, rows(empty, "boxes", "media"))), left_out[0].rows) == (
-        ["license.png"],
-        1,
-    )
-    with pytest.raises(fl.DataError, match="kpt_shape"):
-        empty.import_annotations(
-            "d", written(tmp_path / "1.txt", "0 .5 .5 .2 .2 .4 .4 2 .5 .5 2"), "yolo"
-        )
-
-
-def test_mot_files_in_one_folder_keep_their_classes(project, clips, tmp_path):
-    project.append("d", "boxes", [box("a", label="car"), box("b", label="dog")])
-    project.add_media("again", clips)
-    files = [project.export_annotations("d", tmp_path / f"{one}.txt", media=one)[0] for one in "ab"]
-    for file in files:
-        project.import_annotations("again", file)
-    assert rows(project, "boxes", "label", dataset="again") == ["car", "dog"]
-
-
 def test_a_corrected_label_changes_its_object(picture, tmp_path):
     for category in (1, 2):
         picture.import_annotations(
             "d", written(tmp_path / "a.json", small_coco(category_id=category))
         )
     assert rows(picture, "boxes", "id", "label") == [(1, "2")]
-
-
-def test_automatic_captions_with_a_blank_first_line(project, tmp_path):
-    content = (
-        "WEBVTT\nKind: captions\n\n00:00.000 --> 00:01.000 align:start\n \nit&#8217;s<c> here</c>\n"
-    )
-    project.import_annotations("d", written(tmp_path / "a.vtt", content))
-    assert rows(project, "captions", "text") == ["it\u2019s here"]
