@@ -1,11 +1,17 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 namespace frameloom {
 
 using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 /// File names need not be UTF-8; bytes that are not become U+FFFD.
 inline std::string dump(const Json& value, int indent = -1) {

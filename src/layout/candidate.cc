@@ -16,8 +16,6 @@ constexpr double kSpareMargin = 0.1;
 constexpr std::size_t kMostTrials = 3;
 constexpr double kSecondsPerWrittenByte = 2e-9;
 
-double pixels(Size size) { return 1.0 * size.height * size.width; }
-
 int rounded_side(double side) {
   return std::max(1, static_cast<int>(std::ceil(side / kSideStep - 1e-6))) * kSideStep;
 }

@@ -43,8 +43,6 @@ void settle_coding(Layout& recipe) {
           "margin must be from 0 to 100");
 }
 
-Json or_null(const auto& value) { return value ? Json(*value) : Json(); }
-
 }  // namespace
 
 namespace layout {

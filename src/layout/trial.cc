@@ -25,8 +25,6 @@ double seconds_for(const auto& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double pixels(Size size) { return 1.0 * size.height * size.width; }
-
 void read_frame(const Request& request, const Transform& transform, const Output& output) {
   const Size size = frame_size(request, request.index->format, transform);
   const Tensor tensor = allocate(pixel_spec({1}, size, transform, output), {});

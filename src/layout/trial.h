@@ -6,6 +6,8 @@
 
 namespace frameloom::layout {
 
+inline double pixels(Size size) { return 1.0 * size.height * size.width; }
+
 /// The real seconds for each second of the cost model, when a loader with this output decodes the
 /// source on all of its threads.
 double measure_pace(const std::shared_ptr<const VideoIndex>& source, const Output& output);

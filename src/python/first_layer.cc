@@ -63,7 +63,7 @@ nb::object to_python(const std::optional<PlanChoice>& choice) {
   if (!choice) return nb::none();
   nb::dict timings;
   for (const auto& [plan, time] : choice->milliseconds) timings[nb::cast(to_string(plan))] = time;
-  return nb::make_tuple(to_string(choice->plan), timings, choice->cached);
+  return nb::make_tuple(to_string(choice->plan), timings);
 }
 
 nb::object choose(const FirstLayer& layer, const LayerInput& input, const nb::dict& runs,

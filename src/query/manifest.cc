@@ -21,11 +21,6 @@ const Names<DecoderChoice> kDecoders{{"auto", DecoderChoice::kAuto},
                                      {"hybrid", DecoderChoice::kHybrid}};
 
 template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class T>
 std::optional<T> unless_null(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<T>());
 }
