@@ -7,6 +7,7 @@ import math
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -197,6 +198,10 @@ def test_signatures_are_torchcodecs(original):
         ("get_frames_played_at", ([8, math.nan],)),
         ("get_frames_played_at", (["bad"],)),
         ("get_frames_played_at", (torch.tensor([8.5, 7.5]),)),
+        ("get_frames_played_at", (torch.tensor([8.5, 7.5], requires_grad=True).bfloat16(),)),
+        ("get_all_frames", (Fraction(30000, 1001),)),
+        ("get_all_frames", (np.float32(7.3),)),
+        ("get_all_frames", (torch.tensor(7.3),)),
         ("get_frames_played_in_range", (8, 8)),
         ("get_frames_played_in_range", (8.01, 8.01, 5)),
         ("get_frames_played_in_range", (8.5, 8)),
@@ -254,7 +259,15 @@ def test_sources(plain, original, tmp_path):
     data, expected = plain.read_bytes(), original(plain).get_frame_at(7)
     with plain.open("rb") as file:
         tensor = torch.frombuffer(bytearray(data), dtype=torch.uint8)
-        for source in [str(plain), data, io.BytesIO(data), file, tensor]:
+        for source in [
+            str(plain),
+            f"file://{plain}",
+            f"file:{plain}",
+            data,
+            io.BytesIO(data),
+            file,
+            tensor,
+        ]:
             assert_same(VideoDecoder(source).get_frame_at(7), expected)
     (tmp_path / "text.mp4").write_text("not a video" * 100)
     with plain.open() as text:
@@ -351,6 +364,12 @@ def test_frames_and_batches(plain):
     )
     assert pickle.loads(pickle.dumps(VideoDecoder(plain).metadata)) == decoder.metadata
     assert "pixel_format: yuv420p" in repr(VideoDecoder(plain).metadata)
+
+
+def test_metadata_keeps_what_was_assigned(plain):
+    metadata = VideoDecoder(plain).metadata
+    metadata.rotation = 90
+    assert (metadata.pixel_format, metadata.rotation) == ("yuv420p", 90)
 
 
 @pytest.mark.parametrize("order", ["NCHW", "NHWC"])

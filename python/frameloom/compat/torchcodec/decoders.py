@@ -5,7 +5,6 @@ import numbers
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from frameloom.arguments import frame_numbers, frame_times
 from frameloom.arrays import Delivery
+from frameloom.compat.container import Clock, open_video
 from frameloom.compat.torchcodec.frames import Frame, FrameBatch
 from frameloom.compat.torchcodec.metadata import VideoStreamMetadata
 from frameloom.compat.torchcodec.transforms import steps_for
@@ -22,7 +22,6 @@ from frameloom.errors import Error, MediaError
 from frameloom.record import Record
 from frameloom.sources import Source
 from frameloom.transforms import build_transform
-from frameloom.video import Video
 
 _Result = TypeVar("_Result")
 
@@ -96,17 +95,14 @@ class VideoDecoder:
             raise ValueError("num_ffmpeg_threads must be an integer, not None")
 
         content = source.numpy().tobytes() if isinstance(source, torch.Tensor) else source
-        video = _guarded(Video, content, stream_index)
+        video = _guarded(open_video, content, stream_index)
         self._video, info = video._video, video.info
-        (num, den), starts, durations = self._video.timestamps()
-        self._starts, self._durations = starts * float(num) / den, durations * float(num) / den
-        self._ends = (starts + durations) * float(num) / den
-        self._begin, self._end = float(self._starts[0]), float(self._ends[-1])
+        clock = Clock(video)
+        self._starts, self._durations, self._ends = clock.starts, clock.durations, clock.ends
+        self._begin, self._end = clock.begin, clock.end
         self.stream_index: int = info.stream
         header = partial(_guarded, self._video.header_json)
-        self.metadata = VideoStreamMetadata.of(
-            info, Fraction(num, den), self._begin, self._end, header
-        )
+        self.metadata = VideoStreamMetadata.of(info, clock, header)
 
         steps = steps_for(transforms or (), info.height, info.width)
         self._transform = build_transform(steps, {"hdr": "keep"})
@@ -166,7 +162,9 @@ class VideoDecoder:
 
     def get_frames_played_at(self, seconds: torch.Tensor | Sequence[float]) -> FrameBatch:
         """For each time, the last frame that starts at it or before."""
-        times = frame_times(seconds)
+        times = frame_times(
+            seconds.detach().double() if isinstance(seconds, torch.Tensor) else seconds
+        )
         if len(times):
             self._check_times(times.min(), times.max(), RuntimeError)
         return self._batch(self._shown_at(times))
@@ -187,6 +185,7 @@ class VideoDecoder:
             return self._batch(
                 np.arange(first, first if start == stop else self._starts.searchsorted(stop))
             )
+        fps = float(fps)
         if not 0 < fps < math.inf:
             raise RuntimeError(f"fps must be positive, not {fps}")
         times = start + np.arange(math.floor((stop - start) * fps + 0.5)) * (1 / fps)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
+from frameloom.compat.container import Clock
 from frameloom.record import Record
 
 
@@ -40,36 +41,39 @@ class VideoStreamMetadata:
     average_fps: float
 
     @classmethod
-    def of(
-        cls, info: Record, time_base: Fraction, begin: float, end: float, header: Callable[[], str]
-    ) -> "VideoStreamMetadata":
+    def of(cls, info: Record, clock: Clock, header: Callable[[], str]) -> "VideoStreamMetadata":
         """`header` costs more than opening the video, so it is called only for its own fields."""
         made = cls.__new__(cls)
         made.__dict__["_header"] = header
-        made.codec, made.time_base = info.codec, time_base
+        made.codec, made.time_base = info.codec, clock.time_base
         made.stream_index, made.media_type = info.stream, "video"
         made.width, made.height = info.width, info.height
-        made.begin_stream_seconds = made.begin_stream_seconds_from_content = begin
-        made.end_stream_seconds = made.end_stream_seconds_from_content = end
+        made.begin_stream_seconds = made.begin_stream_seconds_from_content = clock.begin
+        made.end_stream_seconds = made.end_stream_seconds_from_content = clock.end
         made.num_frames = made.num_frames_from_content = info.frames
-        made.duration_seconds, made.average_fps = end - begin, info.frames / (end - begin)
+        made.duration_seconds, made.average_fps = clock.end - clock.begin, clock.rate
         return made
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dataclass_fields__ or "_header" not in self.__dict__:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         header = Record.from_json(self._header())
-        self.duration_seconds_from_header = header.duration
-        self.begin_stream_seconds_from_header = header.start
-        self.num_frames_from_header = header.frames
-        self.average_fps_from_header = header.fps
-        self.bit_rate = header.bit_rate
-        self.pixel_aspect_ratio = Fraction(*header.pixel_aspect) if header.pixel_aspect[1] else None
-        self.rotation = header.rotation
-        self.color_primaries = header.primaries
-        self.color_space = header.matrix
-        self.color_transfer_characteristic = header.transfer
-        self.pixel_format = header.pixel_format
+        claims = {
+            "duration_seconds_from_header": header.duration,
+            "begin_stream_seconds_from_header": header.start,
+            "num_frames_from_header": header.frames,
+            "average_fps_from_header": header.fps,
+            "bit_rate": header.bit_rate,
+            "pixel_aspect_ratio": Fraction(*header.pixel_aspect)
+            if header.pixel_aspect[1]
+            else None,
+            "rotation": header.rotation,
+            "color_primaries": header.primaries,
+            "color_space": header.matrix,
+            "color_transfer_characteristic": header.transfer,
+            "pixel_format": header.pixel_format,
+        }
+        self.__dict__ = claims | self.__dict__  # What a caller has assigned stays.
         return self.__dict__[name]
 
     def __getstate__(self) -> dict[str, Any]:
