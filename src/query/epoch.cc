@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exec/decoder_choice.h"
+#include "exec/open_cursors.h"
 #include "query/batch_result.h"
 
 namespace frameloom {
@@ -21,6 +22,36 @@ constexpr int kPacketsPerChain = 64;
 
 int threads_for(const Output& output, const Share& share) {
   return std::max(1, worker_count(output) / (output.threads > 0 ? 1 : share.workers));
+}
+
+/// Lets calls of Loader::take that go forward through a video hand on their decoder, as an epoch's
+/// batches do. A process leaves only the latest open, and none for samples in random order.
+void chain_to_latest_take(PlannedBatch& batch, bool ascending) {
+  struct Latest {
+    std::mutex mutex;
+    Task task;
+  };
+  auto& [mutex, before] = per_process<Latest>();
+  const std::lock_guard lock(mutex);
+  bool follows = false;
+  Task* last = nullptr;
+  const auto place = [](const Task& task) {
+    return std::pair(std::ranges::max(task.run.wanted, {}, &Wanted::sample).sample,
+                     task.run.latest);
+  };
+  for (Task& task : batch.tasks) {
+    if (ascending && !follows && task.run.continues(before.run)) {
+      follows = true;
+      task.continues = before.stay_open;
+    }
+    if (last == nullptr || place(task) > place(*last)) last = &task;
+  }
+  if (before.stay_open && !follows) open_cursors::close(*before.run.index);
+  before = {};
+  if (last == nullptr || last->run.index->first_image || last->run.index->is_shard()) return;
+  const VideoIndex& index = *last->run.index;
+  last->stay_open = follows && last->run.latest != index.packet(index.frames.back()).time;
+  before = *last;
 }
 
 }  // namespace
@@ -66,6 +97,8 @@ void Epoch::Impl::plan_ahead() {
   try {
     BatchPlanner planner(*state_, pass_, cancel_);
     for (bool first = true; auto batch = planner.next(); first = false) {
+      if (!pass_.samples.empty())
+        chain_to_latest_take(*batch, std::ranges::is_sorted(pass_.samples));
       share_threads(*batch, first && planner.finished());
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return planned_.size() < kPlannedAhead || cancel_.requested(); });

@@ -2,6 +2,7 @@
 
 import json
 import operator
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
@@ -48,11 +49,14 @@ class IterableDataset(_OverLoader, torch.utils.data.IterableDataset[Record]):
 
     def __init__(self, query: Query, batch: int = 1, **options: Unpack[LoaderOptions]) -> None:
         super().__init__(query, batch, options)
-        self._parents_ranks: Ranks | None = None
+        # By process: a spawned worker has no process group to ask, so it gets its parent's ranks.
+        self._given_ranks: dict[int, Ranks] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A spawned worker has no process group to ask.
-        return self.__dict__ | {"_parents_ranks": found_ranks()}
+    def __getstate__(self) -> tuple[dict[str, Any], Ranks]:
+        return self.__dict__, found_ranks()
+
+    def __setstate__(self, state: tuple[dict[str, Any], Ranks]) -> None:
+        self.__dict__.update(state[0], _given_ranks={os.getpid(): state[1]})
 
     def __len__(self) -> int:
         return len(self._loader)
@@ -64,12 +68,13 @@ class IterableDataset(_OverLoader, torch.utils.data.IterableDataset[Record]):
     def __iter__(self) -> Iterator[Record]:
         worker = torch.utils.data.get_worker_info()
         progress = list(self._epoch.begin_pass(worker))
-        loader = self._loader
-        batches = loader._begin(progress, self._parents_ranks if worker else None, _turn())
+        ranks = self._given_ranks.get(os.getpid()) if worker else None
+        batches = self._loader._begin(progress, ranks, _turn())
+        state = self._loader._state_at(*progress)
 
         def fields(batch: Batch) -> Record:
             own = batch_fields(batch, self._kinds)
-            own["state"] = loader._state_at(*progress)
+            own["state"] = state | {"position": progress[1]}
             own |= {"manifest": json.dumps(batch.manifest), "skipped": batch.skipped}
             return own
 
@@ -93,6 +98,10 @@ class Dataset(_OverLoader, torch.utils.data.Dataset[Record]):
         }:
             raise TypeError(f"{min(given)}= is the sampler's choice, and not the dataset's")
         super().__init__(query, 1, options | LoaderOptions(world_size=1))
+        if options.get("on_error") == "skip":
+            # Sources that could not be counted have no number, so no fetch would report them.
+            next(iter(self._loader), None)
+            warn_of_skipped(self._loader.skipped)
 
     def __len__(self) -> int:
         return self._samples

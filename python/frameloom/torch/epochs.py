@@ -1,73 +1,133 @@
 """A dataset's epoch, where all of its copies in `DataLoader` workers can see it."""
 
+import contextlib
+import dataclasses
+import fcntl
+import multiprocessing.context
+import multiprocessing.reduction
 import os
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterator
 from typing import Any
 
-import torch
+import torch.utils.data
 
 from frameloom.arguments import seed_bits
 
-_MOST_WORKERS = 1024
-_PASS_BITS = 32
-_IS_SET, _EPOCH, _POSITION, _FIRST_PASS = range(4)
+_MOST_STARTING = 64
+"""A worker that was stopped early never joins its pass."""
+
+
+@dataclasses.dataclass
+class _Pass:
+    place: tuple[int, int]
+    base_seed: int
+    """Its workers have this in common."""
+    absent: set[int]
+
+
+@dataclasses.dataclass
+class _Schedule:
+    """Where the next pass begins, and the passes that some of their workers have yet to join."""
+
+    epoch: int = 0
+    position: int = 0
+    is_chosen: bool = False
+    starting: list[_Pass] = dataclasses.field(default_factory=list)
+
+    def advance(self) -> tuple[int, int]:
+        place = self.epoch, self.position
+        self.epoch, self.position = seed_bits(self.epoch + (not self.is_chosen)), 0
+        return place
+
+    def join(self, worker: Any) -> tuple[int, int]:
+        """The first worker of a pass settles its place for the others."""
+        seed = worker.seed - worker.id
+        fitting = (
+            one for one in self.starting if one.base_seed == seed and worker.id in one.absent
+        )
+        if (own := next(fitting, None)) is None:
+            self.starting.append(own := _Pass(self.advance(), seed, set(range(worker.num_workers))))
+        own.absent.remove(worker.id)
+        self.starting = [one for one in self.starting if one.absent][-_MOST_STARTING:]
+        return own.place
+
+
+def _owner() -> int:
+    """The process for which this one loads."""
+    parent = torch.utils.data.get_worker_info() and multiprocessing.parent_process()
+    return (parent and parent.pid) or os.getpid()
 
 
 class SharedEpoch:
-    """Passes are numbered from 1. Each worker writes only its own cells, so none takes a lock."""
+    """It is kept in a file with no name, whose lock ends with a worker that dies.
+
+    Ranks inherit that from their launcher as workers do, so it has a schedule for each owner.
+    """
 
     def __init__(self) -> None:
-        self._cells = torch.zeros(3, _MOST_WORKERS, dtype=torch.int64, device="cpu")
-        self._cells[0, _FIRST_PASS] = 1
-        self._share()
+        self._create(_Schedule())
 
-    def _share(self) -> None:
-        shared = self._cells.share_memory_()  # type: ignore[no-untyped-call]
-        # For each worker: its first pass with a mark of its DataLoader, and its latest pass.
-        self._start, self._claims, self._latest = shared.numpy()
-        self._own = (0, 0)
+    def _create(self, schedule: _Schedule) -> None:
+        with tempfile.TemporaryFile() as file:
+            pickle.dump({_owner(): schedule}, file)
+            self._adopt(os.dup(file.fileno()), _owner())
+
+    def _adopt(self, descriptor: int, owner: int) -> None:
+        self._file, self._last_owner = descriptor, owner
+        weakref.finalize(self, os.close, descriptor).atexit = False
 
     def __getstate__(self) -> Any:
-        return [self._cells]
+        with self._schedule() as schedule:
+            if multiprocessing.context.get_spawning_popen() is None:
+                return schedule
+        return multiprocessing.reduction.DupFd(self._file), self._last_owner
 
     def __setstate__(self, state: Any) -> None:
-        (self._cells,) = state
-        self._share()
+        if isinstance(state, _Schedule):
+            self._create(state)
+        else:
+            self._adopt(state[0].detach(), state[1])
+
+    @contextlib.contextmanager
+    def _schedule(self) -> Iterator[_Schedule]:
+        fcntl.lockf(self._file, fcntl.LOCK_EX)
+        try:
+            before = os.pread(self._file, os.fstat(self._file).st_size, 0)
+            schedules = pickle.loads(before)
+            if (owner := _owner()) not in schedules:
+                schedules[owner] = dataclasses.replace(schedules[self._last_owner], starting=[])
+            self._last_owner = owner
+            yield schedules[owner]
+            if (after := pickle.dumps(schedules)) != before:
+                os.pwrite(self._file, after, 0)
+        finally:
+            fcntl.lockf(self._file, fcntl.LOCK_UN)
 
     @property
     def chosen(self) -> int | None:
-        return seed_bits(self._start[_EPOCH]) if self._start[_IS_SET] else None
+        with self._schedule() as schedule:
+            return schedule.epoch if schedule.is_chosen else None
 
     def choose(self, epoch: int) -> None:
         """All passes from now on are this epoch. A place in it that is yet to be resumed stays."""
-        begun = self._latest.max() >= self._start[_FIRST_PASS]
-        if begun or seed_bits(self._start[_EPOCH]) != seed_bits(epoch):
-            self._start[_POSITION] = 0
-        self._start.view("uint64")[_EPOCH] = seed_bits(epoch)
-        self._start[_IS_SET] = True
+        epoch = seed_bits(epoch)
+        with self._schedule() as schedule:
+            if schedule.epoch != epoch:
+                schedule.epoch, schedule.position = epoch, 0
+            schedule.is_chosen = True
+            # A worker that missed a pass, as within a ChainDataset, takes that for its next.
+            for one in schedule.starting:
+                if one.place[0] != epoch:
+                    one.place = epoch, 0
 
     def resume(self, epoch: int, position: int) -> None:
-        self._start.view("uint64")[:4] = False, epoch, position, self._latest.max() + 1
-
-    def _place(self, number: int) -> tuple[int, int]:
-        is_set, epoch, position, first = self._start[:4].tolist()
-        later = 0 if is_set else max(0, number - first)
-        return seed_bits(epoch + later), 0 if later else position
+        with self._schedule() as schedule:
+            schedule.epoch, schedule.position, schedule.is_chosen = epoch, position, False
 
     def begin_pass(self, worker: Any) -> tuple[int, int]:
         """The epoch and position of the pass that this process begins."""
-        slot = worker.id if worker else 0
-        process, number = self._own
-        if worker and process == os.getpid():
-            number += 1  # A persistent worker takes part in each pass of its DataLoader.
-        else:
-            # Read in the opposite order to the writes, so a sibling's pass is never taken as past.
-            number = int(self._latest.max()) + 1
-            newest = int(self._claims.max())
-            if worker:
-                mark = (worker.seed - worker.id) % 2**_PASS_BITS
-                if newest % 2**_PASS_BITS == mark and newest > self._claims[slot]:
-                    number = newest >> _PASS_BITS
-                self._claims[slot] = number << _PASS_BITS | mark
-        self._own = os.getpid(), number
-        self._latest[slot] = max(number, self._latest[slot])
-        return self._place(number)
+        with self._schedule() as schedule:
+            return schedule.join(worker) if worker else schedule.advance()
