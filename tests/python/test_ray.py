@@ -167,23 +167,26 @@ def test_samples_may_differ_in_shape_and_be_skipped(cloud, videos):
 def test_a_read_survives_a_death_after_some_of_its_rows(cloud, videos, tmp_path, monkeypatch):
     monkeypatch.setattr(ray.data.DataContext.get_current(), "target_max_block_size", 8 << 20)
     query = fl.scan(videos).sample(clip=0.4, fps=10).transform(resize=(720, 720), augment=AUGMENT)
-    marker = tmp_path / "died"
+    arrived, died = tmp_path / "arrived", tmp_path / "died"
 
     def dying_once(batch):
-        if SOURCES - 1 in batch["item"] and not marker.exists():
-            marker.touch()
-            time.sleep(1)  # The rows so far reach the driver.
+        if SOURCES - 1 in batch["item"] and not died.exists():
+            died.touch()
+            for _ in range(1200):
+                if arrived.exists():
+                    break
+                time.sleep(0.1)
             os.kill(os.getpid(), signal.SIGKILL)
         return batch | {"process": np.full(len(batch["item"]), os.getpid())}
 
-    # Whether Ray keeps the dead worker's rows is a race, so the case may take a few tries.
-    for _ in range(8):
-        marker.unlink(missing_ok=True)
-        dataset = query.to_ray(tasks=1).map_batches(dying_once, batch_size=None).materialize()
-        assert (from_ray(dataset), marker.exists()) == (from_loader(query), True)
-        if len({row["process"] for row in dataset.iter_rows()}) == 2:
-            return
-    pytest.skip("Ray kept no rows of a dead worker")
+    dataset = query.to_ray(tasks=1).map_batches(dying_once, batch_size=None)
+    blocks = []
+    for block in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
+        blocks.append(block)
+        arrived.touch()
+    found = ray.data.from_arrow(blocks)
+    assert from_ray(found) == from_loader(query)
+    assert len({row["process"] for row in found.iter_rows()}) == 2
 
 
 def test_add_media_is_one_commit_despite_a_death(cloud, videos, trap):
