@@ -91,8 +91,13 @@ def other_notices(build: Path) -> list[Notice]:
         files = distribution(package).files or []
         return next(Path(f.locate()) for f in files if f.name.lower().startswith("license"))
 
-    nanobind = distribution("nanobind").version
-    notices = [Notice("nanobind", f"PyPI {nanobind}", "BSD-3-Clause", license_file("nanobind"))]
+    nanobind = distribution("nanobind")
+    # nanobind carries this library, whose notice is only at the head of its sources.
+    robin_map = Path(str(nanobind.locate_file("nanobind/ext/robin_map/include/tsl/robin_map.h")))
+    notices = [
+        Notice("nanobind", f"PyPI {nanobind.version}", "BSD-3-Clause", license_file("nanobind")),
+        Notice("robin-map", f"PyPI nanobind {nanobind.version}", "MIT", robin_map),
+    ]
     if "FRAMELOOM_CUDA:BOOL=ON" in (build / "CMakeCache.txt").read_text():
         # One agreement covers the toolkit, and NVIDIA's packages each carry it.
         notices.append(Notice("cuda-runtime", "CUDA toolkit", CUDA, license_file("nvidia-nvjpeg")))
