@@ -151,8 +151,8 @@ class Editor:
         `format` is "coco", "coco-vid", "tao", "youtube-vis", "mot", "yolo", "cvat", "srt", "vtt",
         "csv", "jsonl", "parquet" or "npy"; by default the file shows it. `collection` is where a
         table goes, `names` are the classes of MOT or YOLO, and `every` the time between the rows of
-        a .npy file. `first_frame` is the `frame_id` of a video's first frame, for COCO-VID that
-        does not show it. The other keywords are as for `append`.
+        a .npy file. `first_frame` is the number of a video's first frame, for COCO-VID or YOLO
+        that does not show it. The other keywords are as for `append`.
         """
         options = _row_options(rows)
         options.format = text(format or "", "format")

@@ -179,6 +179,12 @@ Type common_type(const std::string& column, const Type& a, const Type& b) {
     return arrow::is_integer(id) || id == arrow::Type::STRING;
   };
   if (column == "label" && both(names_a_class)) return arrow::utf8();
+  if (a->id() == arrow::Type::TIMESTAMP && b->id() == arrow::Type::TIMESTAMP) {
+    const auto& one = static_cast<const arrow::TimestampType&>(*a);
+    const auto& other = static_cast<const arrow::TimestampType&>(*b);
+    if (!one.timezone().empty() && !other.timezone().empty() && one.timezone() != other.timezone())
+      return arrow::timestamp(std::max(one.unit(), other.unit()), "UTC");
+  }
   const auto merged = arrow::field(column, a)->MergeWith(arrow::field(column, b),
                                                          arrow::Field::MergeOptions::Permissive());
   if (merged.ok() && a->id() == b->id()) return (*merged)->type();

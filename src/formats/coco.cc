@@ -148,7 +148,7 @@ class CocoReader {
     if (!seen_names_.insert(name).second) return;
     labels_.add(number_);
     labels_.set("label", std::string_view(name));
-    if (id.is_number()) labels_.set("category_id", as_whole(id, "id"));
+    if (const auto number = whole_id(id)) labels_.set("category_id", *number);
     for (const auto [key, value] : category) {
       if (key == "keypoints" && !value.is_null()) {
         for (const Element point : as_list(value, key))
@@ -321,7 +321,8 @@ class CocoReader {
           refuse_value(key, value, "the id of only one of the dataset's labels");
         objects_.set("label",
                      std::string_view(name != names_.end() ? name->second : text_of_id(value)));
-        set_value(objects_, key, value, false);
+        const std::optional<std::int64_t> number = whole_id(value);
+        number ? objects_.set(key, *number) : set_value(objects_, key, value, false);
       } else if (key == "keypoints") {
         any |= read_keypoints(value);
       } else if (key == "caption") {

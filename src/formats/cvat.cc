@@ -37,6 +37,21 @@ std::vector<double> numbers(Node node, const char* name) {
   return all;
 }
 
+void set_attributes(Records& records, Node owner, const std::string& prefix) {
+  for (const Node attribute : owner.children("attribute")) {
+    const std::string name = prefix + attribute.attribute("name").value();
+    const std::string_view value = attribute.child_value();
+    const auto real = parse_number(value);
+    if (value == "true" || value == "false") {
+      records.set_attribute(name, value == "true");
+    } else if (real && (fmt::format("{}", *real) == value || value.ends_with(".0"))) {
+      records.set_attribute(name, *real);
+    } else if (!value.empty()) {
+      records.set_attribute(name, value);
+    }
+  }
+}
+
 class CvatReader {
  public:
   explicit CvatReader(const LabelFile& file) : file_(file), text_(read_text(file.location)) {
@@ -66,11 +81,11 @@ class CvatReader {
     }
     try {
       for (const Node image : root.children("image")) read_image(image);
-      if (root.child("track") && tasks.size() > 1)
+      if ((root.child("track") || root.child("tag")) && tasks.size() > 1)
         file_.fail(
             "it has tracks of several tasks, whose frames it numbers as one; export each task");
       for (const Node track : root.children("track")) read_track(track);
-      if (!root.child("image")) mark_frames();
+      if (!root.child("image")) read_video_frames(root);
     } catch (const std::invalid_argument& error) {
       file_.fail(fmt::format("line {}: {}", line_, error.what()));
     }
@@ -108,15 +123,37 @@ class CvatReader {
     const Size size{side(image.attribute("height").value()),
                     side(image.attribute("width").value())};
     for (const Node shape : image.children()) {
-      if (shape.type() != pugi::node_element) continue;
-      if (std::string_view(shape.name()) == "tag") {
-        tags_.emplace_back(shape.attribute("label").value());
-        continue;
-      }
+      if (shape.type() != pugi::node_element || std::string_view(shape.name()) == "tag") continue;
       begin(objects_, shape, image);
       read_shape(shape, shape.attribute("label").value(), size, {});
     }
+    const auto tags = image.children("tag");
+    set_tags({tags.begin(), tags.end()});
+  }
+
+  /// Of the latest frame. A frame may have one label twice, with other attributes.
+  void set_tags(const std::vector<Node>& tags) {
+    std::map<std::string, int> counts;
+    for (const Node tag : tags) {
+      const std::string& label = tags_.emplace_back(tag.attribute("label").value());
+      const int count = ++counts[label];
+      set_attributes(frames_, tag, count == 1 ? label + "_" : fmt::format("{}_{}_", label, count));
+    }
     tag_ends_.push_back(static_cast<std::int32_t>(tags_.size()));
+  }
+
+  void read_video_frames(Node root) {
+    std::map<std::int64_t, std::vector<Node>> tags;
+    for (const std::int64_t frame : task_frames()) tags[frame];
+    for (const Node tag : root.children("tag")) {
+      line_ = line_at(tag.offset_debug());
+      tags[whole_number(number(tag, "frame"), "frame")].push_back(tag);
+    }
+    for (const auto& [frame, own] : tags) {
+      begin(frames_, own.empty() ? task_ : own.front(), {});
+      frames_.set("frame", frame), frames_.set("labelled", true);
+      set_tags(own);
+    }
   }
 
   void read_track(Node track) {
@@ -147,12 +184,12 @@ class CvatReader {
   }
 
   /// All of a task's frames were looked at, also those where no track is.
-  void mark_frames() {
+  Positions task_frames() {
     const auto first = parse_number(task_.child_value("start_frame"));
     const auto last = parse_number(task_.child_value("stop_frame"));
     const std::string_view filter = task_.child_value("frame_filter");
     const double step = parse_number(filter.substr(filter.find('=') + 1)).value_or(1);
-    if (!first || !last) return;
+    if (!first || !last) return {};
     line_ = line_at(task_.offset_debug());
     if (step < 1 || *first < 0 || *last > kMaxPackets)
       throw std::invalid_argument("its range of frames is not sound");
@@ -162,11 +199,11 @@ class CvatReader {
                                 .id;
     const double end =
         std::min(*last, id < 0 ? *first : MediaFacts(file_.media).frames(id) + step - 1);
+    Positions frames;
     for (auto frame = whole_number(*first, "start_frame"); frame <= whole_number(end, "stop_frame");
-         frame += whole_number(step, "step")) {
-      begin(frames_, task_, {});
-      frames_.set("frame", frame), frames_.set("labelled", true);
-    }
+         frame += whole_number(step, "step"))
+      frames.push_back(frame);
+    return frames;
   }
 
   void read_shape(Node shape, std::string_view label, Size size, std::vector<Node> points) {
@@ -192,18 +229,7 @@ class CvatReader {
     for (const char* name : {"z_order", "group_id"}) {
       if (shape.attribute(name)) objects_.set(name, whole_number(number(shape, name), name));
     }
-    for (const Node attribute : shape.children("attribute")) {
-      const std::string_view name = attribute.attribute("name").value();
-      const std::string_view value = attribute.child_value();
-      const auto real = parse_number(value);
-      if (value == "true" || value == "false") {
-        objects_.set_attribute(name, value == "true");
-      } else if (real && (fmt::format("{}", *real) == value || value.ends_with(".0"))) {
-        objects_.set_attribute(name, *real);
-      } else if (!value.empty()) {
-        objects_.set_attribute(name, value);
-      }
-    }
+    set_attributes(objects_, shape, "");
   }
 
   /// A turned box or an ellipse gives its outline, and the upright box around that.

@@ -54,8 +54,9 @@ Reader reader_for_lines(const LabelFile& file) {
   std::string_view start =
       text_of(read_range(*source, {0, std::min<std::int64_t>(source->size(), 1 << 16)}, buffer));
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
-  const bool is_truth = has_name({"gt.txt", "det.txt"}, lowercase(file_name(file.name)));
-  if (is_truth) return read_mot;
+  if (has_name({"gt.txt", "det.txt"}, lowercase(file_name(file.name)))) return read_mot;
+  const bool may_be_any_table = extension_of(file.location) == ".csv" &&
+                                !has_name({"gt.csv", "det.csv"}, lowercase(file_name(file.name)));
   std::vector<double> values;
   for (const std::string& line : filled_lines(start)) {
     try {
@@ -64,17 +65,19 @@ Reader reader_for_lines(const LabelFile& file) {
       const auto is_ours = [](std::string_view name) {
         return has_name({"media", "media_id", "frame", "start"}, usual_name(name));
       };
-      if (extension_of(file.location) == ".csv" ||
-          std::ranges::any_of(fields_of(line, ",;|\t\""), is_ours))
+      if (may_be_any_table || std::ranges::any_of(fields_of(line, ",;|\t\""), is_ours))
         return read_csv;
       continue;
     }
     if (values.empty()) continue;
+    // A fraction is no id of MOT's, and YOLO may end in one of its own.
+    if (values.size() > 5 && values[1] > 0 && values[1] < 1) values.pop_back();
     const bool shares = std::all_of(values.begin() + 1, values.end(),
                                     [](double value) { return value >= -1 && value <= 2; });
     if (!shares && values.size() >= 6) return read_mot;
     return shares && values.size() >= 5 ? read_yolo : read_csv;
   }
+  if (extension_of(file.location) == ".csv") return read_csv;
   file.fail("its lines show no format; format= names one");
 }
 
@@ -86,7 +89,7 @@ Reader reader_for(const LabelFile& file) {
   }
   if (is_folder(file.location)) {
     if (!mot_files_in(file.location).empty()) return read_mot;
-    return glob(file.location, "*.parquet").empty() ? read_yolo : read_parquet_table;
+    return glob(file.location, in_any_case("*.parquet")).empty() ? read_yolo : read_parquet_table;
   }
   const std::string extension = extension_of(file.location);
   for (const auto& [known, reader] : kExtensions) {

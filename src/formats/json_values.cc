@@ -46,6 +46,12 @@ std::int64_t as_whole(Element value, const char* what) {
                                                 : whole_number(as_number(value, what), what);
 }
 
+std::optional<std::int64_t> whole_id(Element id) {
+  const std::int64_t key = as_key(id, "id");
+  return id.is_string() && std::to_string(key) != as_text(id, "id") ? std::nullopt
+                                                                    : std::optional(key);
+}
+
 std::int64_t as_key(Element value, const char* what) {
   return value.is_string() ? key_of_text(as_text(value, what)) : as_whole(value, what);
 }

@@ -35,6 +35,8 @@ inline double as_number(Element value, std::string_view what) {
   return value.get(number) == simdjson::SUCCESS ? number : quoted_number(value, what);
 }
 std::int64_t as_whole(Element value, const char* what);
+/// The number that an id stands for, if it is whole, also where that is written as 7.0 or "7".
+std::optional<std::int64_t> whole_id(Element id);
 /// An id, which may be a number or text, as a number to look things up by.
 std::int64_t as_key(Element value, const char* what);
 std::int64_t key_of_text(std::string_view text);

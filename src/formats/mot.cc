@@ -24,14 +24,19 @@ const std::vector<std::string> kChallengeClasses{
 /// The values of a seqinfo.ini, by their names in lower case.
 class SequenceInfo {
  public:
-  explicit SequenceInfo(std::string within)
-      : folder(std::move(within)), path_(folder + "/seqinfo.ini") {
-    const auto text = read_text_if_present(path_);
+  explicit SequenceInfo(std::string within) : folder(std::move(within)) {
+    const std::vector<std::string> found = files_named(folder, {"seqinfo.ini"});
+    if (found.empty()) return;
+    // inih would take an indented line for more of the value before it.
+    std::string text;
+    for (const std::string saved = read_text(path_ = found.front());
+         const std::string_view line : lines_of(saved))
+      text.append(trimmed(line)).push_back('\n');
     const auto keep = [](void* values, const char*, const char* name, const char* value) {
-      (*static_cast<Values*>(values))[lowercase(name)] = value;
+      (*static_cast<Values*>(values))[lowercase(name)] = unquoted(value);
       return 1;
     };
-    if (const int line = text ? ini_parse_string(text->c_str(), keep, &values_) : 0; line != 0)
+    if (const int line = ini_parse_string(text.c_str(), keep, &values_); line != 0)
       throw DataError(path_, fmt::format("line {}: it is not NAME=VALUE", line));
   }
 
@@ -93,7 +98,9 @@ class MotReader {
     const std::string source = named ? source_name(path, info) : file_.options.media;
     const bool signed_url = display_name(path) != path;
     auto listed = signed_url ? std::nullopt : read_text_if_present(mot_class_file(path));
-    if (!listed && !signed_url) listed = read_text_if_present(folder + "/labels.txt");
+    if (!listed && !signed_url) {
+      for (const std::string& list : files_named(folder, {"labels.txt"})) listed = read_text(list);
+    }
     std::vector<std::string> classes =
         !file_.options.names.empty() ? file_.options.names : filled_lines(listed.value_or(""));
     const Size size{static_cast<int>(info.number("imheight")),
@@ -199,7 +206,7 @@ Inputs read_mot(const LabelFile& file) { return MotReader(file).read(); }
 
 std::vector<std::string> mot_files_in(const std::string& folder) {
   std::vector<std::string> paths;
-  for (const Listed& file : glob(folder, "**/gt.txt")) paths.push_back(file.location);
+  for (const Listed& file : glob(folder, in_any_case("**/gt.txt"))) paths.push_back(file.location);
   return paths;
 }
 

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "base/names.h"
+#include "formats/character_references.h"
 #include "formats/records.h"
 #include "formats/text.h"
 
@@ -22,45 +21,20 @@ bool is_markup(std::string_view tag, bool is_vtt) {
          (!words.empty() && has_name({"i", "b", "u", "s", "font"}, lowercase(words.front())));
 }
 
-/// Appends the character of an escape such as "&#8217;" that `line` begins with, and returns the
-/// escape's length, or else 0.
-std::size_t append_numbered(std::string_view line, std::string& text) {
-  if (!line.starts_with("&#")) return 0;
-  const bool hexadecimal = line.starts_with("&#x");
-  std::uint32_t code = 0;
-  const char* end = std::from_chars(line.data() + (hexadecimal ? 3 : 2), line.data() + line.size(),
-                                    code, hexadecimal ? 16 : 10)
-                        .ptr;
-  const std::size_t length = end - line.data() + 1;
-  if (length > line.size() || *end != ';' || code == 0 || code > 0x10ffff || code >> 11 == 0x1b)
-    return 0;
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((more == 0 ? 0 : 0xff80 >> more) | code >> 6 * more);
-  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
-  return length;
-}
-
 std::string without_markup(std::string_view line, bool is_vtt) {
   constexpr std::size_t kLongestTag = 200;
-  static const std::vector<std::pair<std::string_view, std::string_view>> kEscapes{
-      {"&amp;", "&"},  {"&lt;", "<"},        {"&gt;", ">"}, {"&quot;", "\""},
-      {"&apos;", "'"}, {"&nbsp;", "\u00a0"}, {"&lrm;", ""}, {"&rlm;", ""}};
   std::string text;
   while (!line.empty()) {
     const char first = line.front();
     const std::size_t end = first == '<' || first == '{'
                                 ? line.substr(0, kLongestTag).find(first == '<' ? '>' : '}')
                                 : line.npos;
-    const auto escape = std::ranges::find_if(kEscapes, [&](const auto& one) {
-      return first == '&' && is_vtt && line.starts_with(one.first);
-    });
     if (end != line.npos && is_markup(line.substr(0, end + 1), is_vtt)) {
       line.remove_prefix(end + 1);
-    } else if (const std::size_t length = is_vtt ? append_numbered(line, text) : 0) {
+    } else if (is_vtt && (line.starts_with("&lrm;") || line.starts_with("&rlm;"))) {
+      line.remove_prefix(line.find(';') + 1);
+    } else if (const std::size_t length = is_vtt ? append_reference(line, text) : 0) {
       line.remove_prefix(length);
-    } else if (escape != kEscapes.end()) {
-      text += escape->second;
-      line.remove_prefix(escape->first.size());
     } else {
       text += first;
       line.remove_prefix(1);

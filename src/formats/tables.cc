@@ -48,11 +48,8 @@ Header find_header(const LabelFile& file, std::string_view text) {
     Header best;
     for (const char separator : {',', ';', '\t', '|'}) {
       Header header{line, static_cast<std::size_t>(content.data() - text.data()), separator};
-      for (std::string_view field : fields_of(content, {&separator, 1})) {
-        if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"'))
-          field = field.substr(1, field.size() - 2);
-        header.names.emplace_back(field);
-      }
+      for (const std::string_view field : fields_of(content, {&separator, 1}))
+        header.names.emplace_back(unquoted(field));
       const auto is_ours = [&](const std::string& name) {
         return has_name(ours, usual_name(name));
       };
@@ -96,9 +93,37 @@ Positions tidy_records(std::string& text, const Header& header) {
   return lines;
 }
 
-bool any_matches(const Array& texts, const char* pattern) {
+Positions matching(const Array& texts, const std::string& pattern) {
   const arrow::compute::MatchSubstringOptions options(pattern);
-  return !true_positions(*call("match_substring_regex", {texts}, &options).make_array()).empty();
+  return true_positions(*call("match_substring_regex", {texts}, &options).make_array());
+}
+
+/// "1,250" is 1.25 only in a file that surely has decimal commas, and "1.250" is not in one that
+/// surely has only those.
+void refuse_thousands(const arrow::Table& table, const Positions& lines) {
+  std::vector<std::pair<std::string, Array>> columns;
+  for (int i = 0; i < table.num_columns() && table.num_rows() > 0; ++i) {
+    const std::string& name = table.field(i)->name();
+    if (!has_name({"media", "text", "rle", "model", "version", "label"}, usual_name(name)))
+      columns.emplace_back(name, concatenate(table.column(i)->chunks()));
+  }
+  const auto surely_has = [&](char mark) {
+    const std::string pattern =
+        fmt::format(R"(^ *-?((0|\d{{4,}})[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}})) *$)", mark);
+    return std::ranges::any_of(
+        columns, [&](const auto& column) { return !matching(column.second, pattern).empty(); });
+  };
+  const char doubtful = surely_has(',') ? '.' : ',';
+  if (doubtful == '.' && surely_has('.')) return;
+  for (const auto& [name, texts] : columns) {
+    const Positions rows =
+        matching(texts, fmt::format(R"(^ *-?[1-9]\d?\d?[{}]\d{{3}} *$)", doubtful));
+    if (rows.empty()) continue;
+    throw std::invalid_argument(fmt::format(
+        "line {}: {} is '{}', which may have thousands or decimals; save the file with decimal "
+        "points, and no marks between thousands",
+        lines[std::min(rows.front(), std::ssize(lines) - 1)], name, text_at(*texts, rows.front())));
+  }
 }
 
 Array without(const Array& texts, const std::vector<std::string>& blanks) {
@@ -115,14 +140,15 @@ Array typed_column(const Array& given, const std::string& name, bool decimal_com
                name))
     return texts;
   if (texts->null_count() == texts->length()) return nulls(arrow::null(), texts->length());
-  if (any_matches(texts, R"(^(0[0-9x]|-?[0-9]{20,}$))")) return texts;
+  if (!matching(texts, R"(^(0[0-9x]|-?[0-9]{20,}$))").empty()) return texts;
   if (name == "label") return try_cast(texts, arrow::int64()).ValueOr(texts);
   Array values = without(texts, {"NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A"});
   if (values->null_count() == values->length()) return texts;
   const arrow::compute::ReplaceSubstringOptions points(",", ".");
   if (decimal_commas) values = call("replace_substring", {values}, &points).make_array();
   for (const Type& type : {arrow::int64(), arrow::float64(), arrow::boolean(), arrow::date32(),
-                           arrow::timestamp(arrow::TimeUnit::MICRO)}) {
+                           arrow::timestamp(arrow::TimeUnit::MICRO),
+                           arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")}) {
     if (const auto converted = try_cast(values, type); converted.ok()) return *converted;
   }
   return texts;
@@ -148,6 +174,8 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
                                                   reading, parsing, converting))
                    ->Read();
   if (!fault.empty()) throw std::invalid_argument(fault);
+  const bool decimal_commas = header.separator != ',' && text.find(',') != text.npos;
+  if (decimal_commas) refuse_thousands(*must(table), lines);
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
   for (int i = 0; i < must(table)->num_columns(); ++i) {
@@ -155,13 +183,23 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
     auto column = (*table)->column(i);
     if (column->length() > 0)
       column = std::make_shared<arrow::ChunkedArray>(
-          typed_column(concatenate(column->chunks()), usual_name(name), header.separator != ','));
+          typed_column(concatenate(column->chunks()), usual_name(name), decimal_commas));
     if (name.empty() && column->null_count() == column->length()) continue;
     fields.push_back(
         arrow::field(name.empty() ? fmt::format("column_{}", i + 1) : name, column->type()));
     columns.push_back(std::move(column));
   }
   return arrow::Table::Make(arrow::schema(fields), columns, (*table)->num_rows());
+}
+
+/// Arrow takes JSON text that looks like a date for a time, and drops its zone.
+Type with_times_as_text(const Type& type) {
+  arrow::FieldVector fields = type->fields();
+  for (auto& field : fields) field = field->WithType(with_times_as_text(field->type()));
+  return type->id() == arrow::Type::TIMESTAMP ? arrow::utf8()
+         : type->id() == arrow::Type::LIST    ? arrow::list(fields.front())
+         : type->id() == arrow::Type::STRUCT  ? arrow::struct_(fields)
+                                              : type;
 }
 
 Inputs with_lines(const LabelFile& file, const Table& table, Positions lines) {
@@ -205,11 +243,10 @@ Inputs read_json_lines(const LabelFile& file) {
         ->Read();
   };
   auto table = read_until(lines.back());
-  // Arrow takes text that looks like a date for a time.
   arrow::FieldVector texts;
   for (const auto& field : table.ok() ? (*table)->fields() : arrow::FieldVector()) {
-    if (field->type()->id() == arrow::Type::TIMESTAMP)
-      texts.push_back(field->WithType(arrow::utf8()));
+    if (const Type type = with_times_as_text(field->type()); !type->Equals(field->type()))
+      texts.push_back(field->WithType(type));
   }
   parsing.explicit_schema = arrow::schema(texts);
   if (!texts.empty()) table = read_until(lines.back());
@@ -235,9 +272,9 @@ Table read_parquet_file(const std::string& location, const std::string& name) {
 Inputs read_parquet_table(const LabelFile& file) {
   if (is_folder(file.location)) {
     Inputs inputs;
-    for (const Listed& listed : glob(file.location, "*.parquet")) {
+    for (const Listed& listed : glob(file.location, in_any_case("*.parquet"))) {
       ImportOptions options = file.options;
-      const std::string_view name = without_extension(file_name(listed.location));
+      const std::string name = lowercase(without_extension(file_name(listed.location)));
       if (std::ranges::count(collections(), name, &Collection::name) > 0) options.collection = name;
       inputs.push_back(
           read_parquet_table({listed.location, listed.location, options, file.media}).front());

@@ -36,6 +36,33 @@ std::optional<std::string> read_text_if_present(const std::string& location) {
   }
 }
 
+std::vector<std::string> files_named(const std::string& folder,
+                                     const std::vector<std::string>& names) {
+  std::vector<std::string> paths;
+  for (const std::string& name : names) {
+    if (std::string path = fmt::format("{}/{}", folder, name); read_text_if_present(path))
+      paths.push_back(std::move(path));
+  }
+  if (!paths.empty() || is_url(folder)) return paths;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (std::ranges::count(names, lowercase(entry.path().filename().native())) > 0 &&
+        entry.is_regular_file(unreadable))
+      paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::string in_any_case(std::string_view pattern) {
+  std::string either;
+  for (const char c : pattern) {
+    either += c >= 'a' && c <= 'z' ? std::string{'[', c, static_cast<char>(c - 'a' + 'A'), ']'}
+                                   : std::string{c};
+  }
+  return either;
+}
+
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
@@ -63,6 +90,12 @@ std::vector<std::string_view> fields_of(std::string_view text, std::string_view 
   return fields;
 }
 
+std::string_view unquoted(std::string_view text) {
+  text = trimmed(text);
+  const bool quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::optional<double> parse_number(std::string_view text) {
   text = trimmed(text);
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -88,7 +121,7 @@ void parse_numbers(std::string_view line, std::vector<double>& numbers) {
     const std::string_view field = line.substr(0, line.find(separator));
     line.remove_prefix(std::min(field.size() + 1, line.size()));
     if (separator == ' ' && field.empty()) continue;
-    const std::optional<double> number = parse_number(field);
+    const std::optional<double> number = parse_number(unquoted(field));
     if (!number) {
       throw std::invalid_argument(fmt::format("value {} is '{:.40}', and must be a number",
                                               numbers.size() + 1, trimmed(field)));

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
+#include <atomic>
+#include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "base/names.h"
@@ -85,10 +88,7 @@ Classes find_classes(const std::vector<Listed>& files, std::string folder, bool 
       if (found.points == 0) found = std::move(own), found_in = path;
     }
     if (!found.names.empty() || level == 3) return found;
-    lists.clear();
-    for (const char* name : {"data.yaml", "dataset.yaml", "obj.names", "classes.txt"}) {
-      if (read_text_if_present(folder + "/" + name)) lists.push_back(folder + "/" + name);
-    }
+    lists = files_named(folder, {"data.yaml", "dataset.yaml", "obj.names", "classes.txt"});
     if (std::ranges::count(folder, '/') > (is_url(folder) ? 2 : 1)) folder = parent_of(folder);
   }
 }
@@ -113,8 +113,11 @@ std::vector<std::string> picture_names(const std::vector<std::string>& paths, co
   const auto ends = [](const std::string& path) {
     const std::string stem(without_extension(display_name(path)));
     std::string twin = stem;
-    if (const std::size_t at = stem.rfind("/labels/"); at != stem.npos)
-      twin.replace(at, 8, "/images/");
+    if (const std::size_t at = lowercase(stem).rfind("/labels/"); at != stem.npos)
+      twin.replace(at, 8,
+                   stem[at + 1] == 'l'   ? "/images/"
+                   : stem[at + 2] == 'a' ? "/Images/"
+                                         : "/IMAGES/");
     const auto last = [](const std::string& whole, int count) {
       std::size_t start = whole.size();
       while (count-- > 0 && start != 0 && start != whole.npos) start = whole.rfind('/', start - 1);
@@ -144,6 +147,78 @@ std::vector<std::string> picture_names(const std::vector<std::string>& paths, co
   return names;
 }
 
+/// What one label file is about.
+struct Labelled {
+  std::string path, text, picture;
+  /// If it is named "VIDEO_12.txt", and no picture is.
+  std::string video;
+  std::int64_t number = 0;
+
+  template <class Visit>
+  void each_row(const Visit& visit) const {
+    std::vector<double> values;
+    for (std::int64_t line = 0; const std::string_view content : lines_of(text)) {
+      try {
+        ++line;
+        parse_numbers(trimmed(content).starts_with('#') ? "" : content, values);
+        if (!values.empty()) visit(line, std::span<const double>(values));
+      } catch (const std::invalid_argument& error) {
+        throw DataError(path, fmt::format("line {}: {}", line, error.what()));
+      }
+    }
+  }
+};
+
+/// Ultralytics saves the predictions for a video in a file for each frame that has some.
+void find_video(Labelled& labelled, const LabelFile& file, const MediaNames& sources) {
+  const std::string_view name = file_name(labelled.picture);
+  const std::size_t bar = name.rfind('_');
+  const std::string_view digits = name.substr(bar + 1);
+  const std::string_view video = name.substr(0, bar);
+  // CVAT's "frame_000012" needs no video's name.
+  if (bar == name.npos || video == "frame" || digits.empty() || digits.size() > 9 ||
+      digits.find_first_not_of("0123456789") != digits.npos ||
+      sources.find(labelled.picture).id >= 0)
+    return;
+  const std::int32_t id = sources.find(video).id;
+  if (id < 0 || text_at(*file.media.column("kind"), file.media.row(id)) != "video") return;
+  labelled.video = video;
+  labelled.number = std::stoi(std::string(digits));
+}
+
+/// The number of a video's first frame in the files' names.
+int first_number(const std::vector<Labelled>& all, const LabelFile& file) {
+  const auto is_zero = [](const Labelled& one) { return !one.video.empty() && one.number == 0; };
+  const auto numbered = std::ranges::find_if_not(all, &std::string::empty, &Labelled::video);
+  if (file.options.first_frame || numbered == all.end() || std::ranges::any_of(all, is_zero))
+    return file.options.first_frame.value_or(0);
+  file.fail(fmt::format(
+      "'{}' may count frames from 1, as Ultralytics does, or from 0; give first_frame=1 or 0",
+      file_name(numbered->path)));
+}
+
+bool may_end_in_id(std::span<const double> row, const Classes& classes) {
+  const std::size_t pose = classes.points * static_cast<std::size_t>(classes.values);
+  return row.size() > (row.size() > 7 ? 5 + pose : 5) && row.back() >= 0 &&
+         row.back() == std::floor(row.back());
+}
+
+/// Whether rows end in the id of a track. A last value of 1 may also be a confidence or a corner.
+bool has_tracks(const std::vector<Labelled>& all, const Classes& classes) {
+  std::atomic<bool> surely = false;
+  std::atomic<bool> each_could = !all.empty();
+  parallel_for(all.size(), [&](std::size_t i) {
+    all[i].each_row([&](std::int64_t, std::span<const double> row) {
+      const bool could = may_end_in_id(row, classes);
+      // Without a kpt_shape, these are rather a box and one point that is seen.
+      const bool is_pose = classes.points == 0 && row.size() == 8 && row.back() == 2;
+      if (could && row.back() > 1 && !is_pose) surely = true;
+      if (!could || is_pose || all[i].video.empty()) each_could = false;
+    });
+  });
+  return surely || each_could;
+}
+
 void add_object(Objects& objects, std::span<const double> row, const Classes& classes) {
   const std::int64_t category = whole_number(row[0], "class");
   if (category < 0 || (!classes.names.empty() && category >= std::ssize(classes.names))) {
@@ -151,8 +226,9 @@ void add_object(Objects& objects, std::span<const double> row, const Classes& cl
         fmt::format("its class is {}, and there are {}, from 0", category, classes.names.size()));
   }
   objects.set("category_id", category);
-  objects.set("label", std::string_view(classes.names.empty() ? std::to_string(category)
-                                                              : classes.names[category]));
+  const bool named = !classes.names.empty() && !classes.names[category].empty();
+  objects.set("label",
+              std::string_view(named ? classes.names[category] : std::to_string(category)));
   const std::size_t pose = classes.points * static_cast<std::size_t>(classes.values);
   const bool is_polygon = pose == 0 && row.size() > 6;
   const std::size_t count = is_polygon ? (row.size() - 1) / 2 * 2 : row.size() <= 6 ? 4 : 4 + pose;
@@ -221,30 +297,41 @@ Inputs read_yolo(const LabelFile& file) {
                  progress.advance();
                });
   const std::vector<std::string> pictures = picture_names(paths, file.media);
-  Objects objects;
-  Records frames;
-  std::vector<double> values;
   const MediaNames sources(file.media, {});
+  std::vector<Labelled> all;
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (!one && is_other_text(paths[i], texts[i]) && sources.find(pictures[i]).id < 0) continue;
+    all.push_back({paths[i], std::move(texts[i]), pictures[i]});
+    find_video(all.back(), file, sources);
+  }
+  const int first = first_number(all, file);
+  const bool tracked = has_tracks(all, classes);
+  Objects objects;
+  Records frames;
+  for (const Labelled& labelled : all) {
     const auto begin = [&](Records& records, std::int64_t line) {
       records.add(line);
-      if (!one) records.set(hint::kFile, std::string_view(paths[i]).substr(folder.size() + 1));
-      records.set(hint::kImage, std::string_view(pictures[i]));
+      if (!one) records.set(hint::kFile, std::string_view(labelled.path).substr(folder.size() + 1));
+      if (labelled.video.empty())
+        return records.set(hint::kImage, std::string_view(labelled.picture));
+      records.set("media", std::string_view(labelled.video));
+      records.set("frame", labelled.number - first);
     };
     begin(frames, 1);
     frames.set("labelled", true);
-    for (std::int64_t line = 0; const std::string_view content : lines_of(texts[i])) {
-      try {
-        ++line;
-        parse_numbers(trimmed(content).starts_with('#') ? "" : content, values);
-        if (values.empty()) continue;
-        begin(objects, line);
-        add_object(objects, values, classes);
-      } catch (const std::invalid_argument& error) {
-        throw DataError(paths[i], fmt::format("line {}: {}", line, error.what()));
-      }
-    }
+    std::set<double> ids;
+    labelled.each_row([&](std::int64_t line, std::span<const double> row) {
+      begin(objects, line);
+      const bool has_id = tracked && may_end_in_id(row, classes);
+      add_object(objects, row.first(row.size() - (has_id ? 1 : 0)), classes);
+      if (!has_id) return;
+      if (!ids.insert(row.back()).second)
+        throw std::invalid_argument(
+            fmt::format("its last value is {}, which is no confidence from 0 to 1, nor a track "
+                        "that is once in its frame",
+                        row.back()));
+      objects.set("track_id", whole_number(row.back(), "track"));
+    });
   }
   Inputs inputs;
   add_objects(inputs, file.origin(), objects.finish(), "normalized");

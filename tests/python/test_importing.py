@@ -269,6 +269,8 @@ def test_real_cvat_tracks(shared_media, empty, encode, tmp_path):
 def test_cvat_masks_turned_boxes_and_tags(picture, tmp_path):
     shapes = """<mask label="m" rle="1, 2, 3" left="5" top="7" width="3" height="2"/>
         <tag label="night"/>
+        <tag label="sky"><attribute name="kind">rain</attribute></tag>
+        <tag label="sky"><attribute name="kind">fog</attribute></tag>
         <box label="b" xtl="10" ytl="8" xbr="20" ybr="12" rotation="90">
         <attribute name="label">7</attribute></box>"""
     content = (
@@ -284,7 +286,23 @@ def test_cvat_masks_turned_boxes_and_tags(picture, tmp_path):
     np.testing.assert_allclose(
         rows(picture, "boxes", *XYXY, "attribute_label"), [(13, 5, 17, 15, 7)]
     )
-    assert rows(picture, "frames", "tags") == [["night"]]
+    assert rows(picture, "frames", "tags", "sky_kind", "sky_2_kind") == [
+        (["night", "sky", "sky"], "rain", "fog")
+    ]
+
+
+def test_cvat_tags_of_a_video(project, tmp_path):
+    task = "<meta><task><start_frame>0</start_frame><stop_frame>1</stop_frame></task></meta>"
+    tag = '<tag label="sky" frame="1"><attribute name="clear">true</attribute></tag>'
+    path = written(tmp_path / "a.xml", f"<annotations>{task}{tag}</annotations>")
+    project.import_annotations("d", path, media="a.mp4")
+    assert rows(project, "frames", "tags", "sky_clear") == [([], None), (["sky"], True)]
+
+
+@pytest.mark.parametrize("spell", [float, str])
+def test_coco_category_ids_are_whole_however_they_are_written(picture, tmp_path, spell):
+    picture.import_annotations("d", written(tmp_path / "a.json", small_coco(category_id=spell(1))))
+    assert repr(rows(picture, "boxes", "category_id", "label")) == "[(1, 'bus')]"
 
 
 def test_a_corrected_label_changes_its_object(picture, tmp_path):

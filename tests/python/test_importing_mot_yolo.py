@@ -92,3 +92,31 @@ def test_mot_files_in_one_folder_keep_their_classes(project, clips, tmp_path):
     for file in files:
         project.import_annotations("again", file)
     assert rows(project, "boxes", "label", dataset="again") == ["car", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("endings", "expected"),
+    [
+        ([" 0.9 1", " 0.8 7", " 0.7"], [(0.9, 1), (0.8, 7), (0.7, None)]),
+        ([" 0", " 2", ""], [(None, 0), (None, 2), (None, None)]),
+        ([" 0.9 1", " 0.8 1", " 0.7 1"], [(0.9, 1), (0.8, 1), (0.7, 1)]),
+        ([" 1", " 0.5", " 1"], [(1, None), (0.5, None), (1, None)]),
+    ],
+)
+def test_yolo_lines_of_a_video_with_and_without_tracks(project, tmp_path, endings, expected):
+    for number, ending in enumerate(endings, 1):
+        written(tmp_path / f"labels/b_{number}.txt", f"0 0.5 0.5 0.25 0.5{ending}\n")
+    with pytest.raises(fl.DataError, match=r"b_1\.txt' may count frames from 1"):
+        project.import_annotations("d", tmp_path / "labels")
+    project.import_annotations("d", tmp_path / "labels", first_frame=1)
+    assert rows(project, "boxes", "score", "track_id") == expected
+    assert rows(project, "boxes", "media_id", "frame", "x1") == [(1, n, 72) for n in range(3)]
+
+
+def test_one_yolo_file_with_tracks(project, tmp_path):
+    path = written(tmp_path / "a_0.txt", "3 .5 .5 .2 .2 .9 17\n3 0 0 .5 0 .5 1 0 1 4\n")
+    project.import_annotations("d", path)
+    assert rows(project, "boxes", "frame", "track_id") == [(0, 17), (0, 4)]
+    assert rows(project, "masks", "polygons") == [[[0, 0, 96, 0, 96, 160, 0, 160]]]
+    with pytest.raises(fl.DataError, match="line 2: its last value is 87"):
+        project.import_annotations("d", written(path, "0 .5 .5 .2 .2 87\n" * 2))

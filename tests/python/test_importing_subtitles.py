@@ -1,5 +1,7 @@
 """Importing SRT and WebVTT."""
 
+import html.entities
+
 from labelled import rows, written
 
 
@@ -53,3 +55,11 @@ def test_automatic_captions_with_a_blank_first_line(project, tmp_path):
     )
     project.import_annotations("d", written(tmp_path / "a.vtt", content))
     assert rows(project, "captions", "text") == ["it\u2019s here"]
+
+
+def test_character_references_are_those_of_html(project, tmp_path):
+    names = sorted(html.entities.name2codepoint.keys() - {"lrm", "rlm"})
+    text = "".join(f"&{name};" for name in [*names, "apos", "#X1F6B2", "#233"]) + " R&D; &x"
+    content = f"WEBVTT\n\n00:00.000 --> 00:01.000\n&lrm;{text}\n"
+    project.import_annotations("d", written(tmp_path / "a.vtt", content))
+    assert rows(project, "captions", "text") == [html.unescape(text)]

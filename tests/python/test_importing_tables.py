@@ -79,3 +79,31 @@ def test_a_csv_keeps_its_values(project, tmp_path):
             project.import_annotations(
                 "d", written(tmp_path / "b.csv", f"video,{header}\na,1,2,3,4")
             )
+
+
+def test_times_with_zones_are_moments(project, tmp_path):
+    content = "media,seen\na,2027-01-15T10:30:00+02:00\nb,2027-01-15 09:30:00Z\n"
+    project.import_annotations("d", written(tmp_path / "a.csv", content))
+    assert rows(project, "media", "name", where="seen < '2027-01-15T09:00Z'") == ["a.mp4"]
+    paris = pd.Timestamp("2027-01-15 10:00", tz="Europe/Paris")
+    project.append("d", "media", pd.DataFrame({"media": ["b"], "seen": [paris]}))
+    assert rows(project, "media", "seen") == [pd.Timestamp("2027-01-15T08:30Z"), paris]
+    with pytest.raises(ValueError, match="with its zone"):
+        rows(project, "media", "name", where="seen < '2027-01-15'")
+    nested = {"at": "2027-01-15T10:30:00+02:00", "days": ["2027-01-15"]}
+    project.import_annotations("d", written(tmp_path / "a.jsonl", {"media": "a", "log": nested}))
+    assert rows(project, "media", "log") == [nested, None]
+
+
+@pytest.mark.parametrize(
+    ("count", "score", "expected"),
+    [("1,250", "0,5", 1.25), ("1.250", "0.5", 1.25), ("1.250", "0,5", None), ("1,000", "1", None)],
+)
+def test_thousands_are_not_taken_for_decimals(project, tmp_path, count, score, expected):
+    path = written(tmp_path / "a.csv", f"media;count;score\na;3;1\nb;{count};{score}\n")
+    if expected is None:
+        with pytest.raises(fl.DataError, match=f"line 3: count is '{count}', which may have thou"):
+            project.import_annotations("d", path)
+    else:
+        project.import_annotations("d", path)
+        assert rows(project, "media", "count") == [3, expected]

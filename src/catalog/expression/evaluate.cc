@@ -58,6 +58,12 @@ Datum convert(const Datum& value, const Type& type) {
 /// float32 0.8, and "2027-01-01" beside a date is a date.
 Datum adapted(const Datum& literal, const Type& column) {
   const arrow::Type::type own = literal.type()->id();
+  if (column->id() == arrow::Type::TIMESTAMP && own == arrow::Type::STRING &&
+      !try_cast(as_array(literal, 1), column).ok()) {
+    const bool zoned = !static_cast<const arrow::TimestampType&>(*column).timezone().empty();
+    throw std::invalid_argument(zoned ? "it needs a time with its zone, as in '2027-01-31T12:00Z'"
+                                      : "it needs a time with no zone, as in '2027-01-31T12:00'");
+  }
   if ((column->id() == arrow::Type::FLOAT && arrow::is_numeric(own)) ||
       (arrow::is_temporal(column->id()) && own == arrow::Type::STRING)) {
     return convert(literal, column);

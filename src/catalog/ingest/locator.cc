@@ -70,7 +70,7 @@ std::int32_t Locator::frame_of_image(std::int32_t id, std::string_view image) {
   if (text_at(*media_.column("kind"), media_.row(id)) != "sequence") return -1;
   const auto [entry, fresh] = images_.try_emplace(id);
   const auto key = [](std::string_view name) {
-    return lowercase(without_extension(file_name(name)));
+    return folded_name(without_extension(file_name(name)));
   };
   if (fresh) {
     if (!opener_) opener_.emplace(media_.dataset());

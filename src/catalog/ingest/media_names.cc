@@ -1,11 +1,13 @@
 #include "catalog/ingest/media_names.h"
 
+#include <arrow/compute/api_scalar.h>
 #include <fmt/core.h>
 
 #include <filesystem>
 
 #include "base/hash.h"
 #include "base/names.h"
+#include "catalog/draft.h"
 #include "io/location.h"
 
 namespace frameloom::catalog {
@@ -27,11 +29,15 @@ std::string_view stem(std::string_view path) {
 }
 
 std::uint64_t key_of(std::string_view path, int components) {
-  return hash64(bytes_of(lowercase(stem(last_components(path, components)))));
+  return hash64(bytes_of(folded_name(stem(last_components(path, components)))));
 }
 
 bool is_absolute(std::string_view path) {
   return path.starts_with('/') || path.starts_with("../") || path.find(":/") != path.npos;
+}
+
+int component_count(std::string_view path) {
+  return static_cast<int>(std::ranges::count(path, '/')) + 1;
 }
 
 /// The number of last components that are equal.
@@ -59,6 +65,14 @@ std::string with_forward_slashes(std::string_view path) {
   return changed;
 }
 
+std::string folded_name(std::string_view name) {
+  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+  if (std::ranges::all_of(name, is_ascii) || !is_utf8(name)) return lowercase(name);
+  const arrow::compute::Utf8NormalizeOptions composed;
+  const arrow::Datum whole = call("utf8_normalize", {repeated(name, 1)}, &composed);
+  return std::string(text_at(*call("utf8_lower", {whole}).make_array(), 0));
+}
+
 MediaNames::MediaNames(const Media& media, std::vector<std::string> folders)
     : media_(media), uris_(media.column("uri")), folders_(std::move(folders)) {}
 
@@ -81,7 +95,7 @@ const MediaNames::Index& MediaNames::index(int components) const {
 
 std::vector<std::int32_t> MediaNames::candidates(std::string_view path) const {
   std::span<const Index::value_type> best;
-  for (int components = 1; components <= std::ranges::count(path, '/') + 1; ++components) {
+  for (int components = 1; components <= component_count(path); ++components) {
     const Index& all = index(components);
     const std::uint64_t key = key_of(path, components);
     const auto first = std::ranges::lower_bound(all, key, {}, &Index::value_type::first);
@@ -109,16 +123,20 @@ std::vector<std::int32_t> MediaNames::matches(std::string_view name) const {
   while (path.ends_with('/')) path.pop_back();
 
   const bool bare = stem(path).size() == path.size();
-  const int own = static_cast<int>(std::ranges::count(path, '/')) + 1;
-  std::vector<std::int32_t> rows;
-  std::pair<int, bool> best{is_absolute(path) ? 2 : own, false};
-  for (const std::int32_t row : candidates(path)) {
-    const std::string_view uri = bare ? stem(text_at(*uris_, row)) : text_at(*uris_, row);
-    const int shared = shared_components(lowercase(uri), lowercase(path));
-    const std::pair fit(shared, shared_components(uri, path) == shared);
-    if (fit > best) rows.clear(), best = fit;
-    if (fit == best) rows.push_back(row);
-  }
+  const auto best_fits = [&](std::string_view wanted, int least_shared) {
+    std::vector<std::int32_t> fits;
+    std::pair best(least_shared, false);
+    const std::string folded = folded_name(wanted);
+    for (const std::int32_t row : candidates(folded)) {
+      const std::string_view uri = bare ? stem(text_at(*uris_, row)) : text_at(*uris_, row);
+      const int shared = shared_components(folded_name(uri), folded);
+      const std::pair fit(shared, shared_components(uri, wanted) == shared);
+      if (fit > best) fits.clear(), best = fit;
+      if (fit == best) fits.push_back(row);
+    }
+    return fits;
+  };
+  std::vector<std::int32_t> rows = best_fits(path, is_absolute(path) ? 2 : component_count(path));
   if (rows.size() == 1 && fallback_.empty() && !path.starts_with("../")) return rows;
   for (const std::string& folder : folders_) {
     const std::string joined =
@@ -127,16 +145,18 @@ std::vector<std::int32_t> MediaNames::matches(std::string_view name) const {
     if (auto within = exactly(joined); !within.empty()) return within;
   }
   if (fallback_.empty()) return rows;
+  const auto is_outside = [&](std::int32_t row) {
+    return !text_at(*uris_, row).starts_with(fallback_ + "/");
+  };
   for (const std::string_view part : {std::string_view(path), file_name(path)}) {
     const std::string wanted = fmt::format("{}/{}", fallback_, part);
-    std::vector<std::int32_t> within = candidates(wanted);
-    std::erase_if(within, [&](std::int32_t row) {
-      return (bare ? stem(text_at(*uris_, row)) : text_at(*uris_, row)) != wanted;
-    });
+    // The root of a path is no component that two share.
+    std::vector<std::int32_t> within =
+        best_fits(wanted, component_count(wanted) - (wanted.starts_with('/') ? 1 : 0));
+    std::erase_if(within, is_outside);
     if (!within.empty()) return within;
   }
-  std::erase_if(
-      rows, [&](std::int32_t row) { return !text_at(*uris_, row).starts_with(fallback_ + "/"); });
+  std::erase_if(rows, is_outside);
   return rows;
 }
 

@@ -7,8 +7,9 @@
 namespace frameloom::catalog {
 
 /// Finds sources by what label files call them. A name matches the URI that it is, or whose end it
-/// is, with or without the extension, with either slash, and in any letter case unless that leaves
-/// a choice. A path from another machine matches if its file and folder do. Thread-safe.
+/// is, with or without the extension, with either slash, and in any letter case or form of accents
+/// unless that leaves a choice. A path from another machine matches if its file and folder do.
+/// Thread-safe.
 class MediaNames {
  public:
   struct Found {
@@ -45,5 +46,7 @@ class MediaNames {
 std::string_view file_name(std::string_view path);
 std::string_view without_extension(std::string_view path);
 std::string with_forward_slashes(std::string_view path);
+/// The same for names that differ only in letter case, or in whether accents are composed.
+std::string folded_name(std::string_view name);
 
 }  // namespace frameloom::catalog

@@ -1,0 +1,88 @@
+"""Every importer gives the same rows for the ways in which people save one file."""
+
+import re
+import shutil
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+import frameloom as fl
+from label_files import IMAGE, LABELS, SIZE, VIDEO, save
+from labelled import blank_images, copies, rows
+
+
+def decomposed(text):
+    return unicodedata.normalize("NFD", text)
+
+
+def separated(by, change=lambda text: text):
+    """Only tables and rows of numbers have separators."""
+
+    def changed(text, own):
+        is_table = own and text.count(own) >= 4
+        return change(text.replace(own, by)) if is_table else text
+
+    return changed
+
+
+def in_capitals(text, _):
+    return re.sub(r"\bmedia[,\t].*|seqLength|name=(?=%s\n)", lambda key: key[0].upper(), text)
+
+
+TEXTS = {
+    "clean": lambda text, _: text,
+    "byte-order mark": lambda text, _: "\ufeff" + text,
+    "CRLF": lambda text, _: text.replace("\n", "\r\n"),
+    "no last line end": lambda text, _: text.rstrip(),
+    "blank rows": lambda text, own: text.replace("\n", "\n\n" if own else "\n") + "\n \n\n",
+    "spaces": lambda text, _: re.sub(r"(?m)^(?=\S)(.*)$", r" \1 ", text),
+    "tabs": separated("\t"),
+    "semicolons": separated(";", lambda text: text.replace(".", ",")),
+    "quoted": separated('","', lambda text: re.sub(r"(?m)^(.+)$", r'"\1"', text)),
+    "capital keys": in_capitals,
+}
+NAMES = {
+    "Windows path": lambda name: "D:\\data\\" + name.replace("/", "\\"),
+    "relative Windows path": lambda name: ".\\" + name.replace("/", "\\"),
+    "capital name": str.upper,
+    "decomposed name": decomposed,
+}
+
+
+@pytest.fixture(scope="module")
+def projects(encode, tmp_path_factory):
+    """By whether their sources' names are decomposed, as those from a Mac may be."""
+    folder = tmp_path_factory.mktemp("accents")
+    made = {}
+    for spell in (str, decomposed):
+        media = blank_images(folder / spell.__name__, {spell(IMAGE): SIZE, "Creme.png": SIZE})
+        copies(encode(frames=8, size=SIZE), media, [spell(VIDEO), "Cafe.mp4"])
+        made[spell is decomposed] = fl.Project.create(folder / f"{spell.__name__} project")
+        made[spell is decomposed].add_media("d", media)
+    return made
+
+
+@pytest.mark.parametrize("variant", [*TEXTS, *NAMES, "decomposed source", "capital file names"])
+@pytest.mark.parametrize("importer", LABELS)
+def test_labels_as_people_save_them(projects, tmp_path, importer, variant):
+    files, about, (collection, expected), separator = LABELS[importer]
+    spell_file = str.upper if variant == "capital file names" else str
+    retype = TEXTS.get(variant, TEXTS["clean"])
+    files = {spell_file(file): text and retype(text, separator) for file, text in files.items()}
+    path = save(tmp_path, files, NAMES.get(variant, str)(about))
+
+    project = fl.Project.open(
+        shutil.copytree(projects[variant == "decomposed source"].location, tmp_path / ".project")
+    )
+    project.import_annotations("d", path)
+    (row,) = project.table("d", collection).to_pylist()
+    assert decomposed(row["media"]).endswith(decomposed(about))
+    assert {name: row[name] for name in expected} == expected
+
+
+def test_a_folder_to_look_in_takes_other_spellings(projects, tmp_path):
+    project = fl.Project.open(shutil.copytree(projects[True].location, tmp_path / "project"))
+    folder = Path(max(rows(project, "media", "uri"))).parent
+    project.append("d", "media", [{"media": "C:\\other\\CRÈME.PNG", "seen": 1}], media=folder)
+    assert rows(project, "media", "name", where="seen == 1") == [decomposed("Crème.png")]
