@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "transform/stored_axis.h"
 #include "transform/taps.h"
 
 namespace frameloom {
@@ -15,28 +16,10 @@ double needed_scale(const AxisMap& axis) {
   return axis.count == 0 ? 0 : std::min(1.0, axis.count / std::abs(axis.span));
 }
 
-/// `region` pixels of the source from `offset`, stored as `content` pixels.
-struct StoredAxis {
-  int offset, region, content;
-
-  double scale() const { return 1.0 * content / region; }
-  bool covers(const AxisMap& axis, Interpolation interpolation) const {
-    const Extent read = pixels_read(axis, interpolation);
-    return read.begin >= offset && read.end <= offset + region;
-  }
-  AxisMap adapt(const AxisMap& axis) const {
-    const auto stored = [&](int pixel) { return 1.0 * (pixel - offset) * content / region; };
-    const int begin = std::clamp(static_cast<int>(stored(axis.window_begin)), 0, content - 1);
-    return {(axis.origin - offset) * scale(), axis.span * scale(), axis.count, begin,
-            std::clamp(static_cast<int>(std::ceil(stored(axis.window_end))), begin + 1, content)};
-  }
-  WarpAxis adapt(const WarpAxis& axis, const AxisMap& read) const {
-    const auto factor = static_cast<float>(scale());
-    const auto moved = [&](float at) { return (at - static_cast<float>(offset)) * factor; };
-    return {moved(axis.origin), axis.per_x * factor, axis.per_y * factor, moved(axis.low),
-            moved(axis.high),   read.window_begin,   read.window_end};
-  }
-};
+bool holds(const StoredAxis& stored, const AxisMap& axis, Interpolation interpolation) {
+  const Extent read = pixels_read(axis, interpolation);
+  return read.begin >= stored.offset && read.end <= stored.offset + stored.region;
+}
 
 std::pair<StoredAxis, StoredAxis> axes_of(const Strip& strip, FrameNumber picture) {
   const Corner corner = strip.corners.empty() ? Corner() : strip.corners[picture.value];
@@ -59,7 +42,7 @@ std::optional<FrameNumber> Strip::picture_of(FrameNumber frame) const {
 bool Strip::covers(const Mapping& mapping, FrameNumber picture) const {
   const auto [x, y] = axes_of(*this, picture);
   return mapping.is_blank() ||
-         (x.covers(mapping.x, mapping.interpolation) && y.covers(mapping.y, mapping.interpolation));
+         (holds(x, mapping.x, mapping.interpolation) && holds(y, mapping.y, mapping.interpolation));
 }
 
 bool Strip::resolves(const Mapping& mapping) const {
@@ -79,13 +62,8 @@ double Strip::psnr_under(const Mapping& mapping, FrameNumber picture) const {
 }
 
 Mapping Strip::adapt(Mapping mapping, FrameNumber picture) const {
-  if (mapping.is_blank()) return mapping;
   const auto [x, y] = axes_of(*this, picture);
-  mapping.x = x.adapt(mapping.x);
-  mapping.y = y.adapt(mapping.y);
-  if (mapping.warp)
-    mapping.warp = {x.adapt(mapping.warp->x, mapping.x), y.adapt(mapping.warp->y, mapping.y)};
-  return mapping;
+  return within(mapping, x, y);
 }
 
 }  // namespace frameloom
