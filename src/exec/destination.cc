@@ -9,6 +9,7 @@
 #include "base/require.h"
 #include "base/tracing.h"
 #include "transform/color_pipeline.h"
+#include "transform/size_mismatch.h"
 
 namespace frameloom {
 
@@ -75,12 +76,9 @@ Mapping Destination::mapping(const Request& request, const Wanted& place,
   if (size == frame_) return mapping;
   PictureFormat as_the_track_stores_it = format;
   as_the_track_stores_it.size = index.orientation.apply(orientation.apply(format.size));
-  throw UnexpectedFormat(index.name(),
-                         fmt::format("its size changes, so frame {} would be {}x{} among frames of "
-                                     "{}x{}; resize=(height, width) gives them one size",
-                                     request.frames[place.frame].value, size.height, size.width,
-                                     frame_.height, frame_.width),
-                         as_the_track_stores_it);
+  const std::string frame =
+      fmt::format("its size changes, so frame {}", request.frames[place.frame].value);
+  throw UnexpectedFormat(index.name(), size_mismatch(frame, size, frame_), as_the_track_stores_it);
 }
 
 void Destination::write(Lane& lane, std::span<const Request> requests,

@@ -10,6 +10,7 @@
 #include "live/connection.h"
 #include "transform/color_pipeline.h"
 #include "transform/fold.h"
+#include "transform/size_mismatch.h"
 
 namespace frameloom::live {
 namespace {
@@ -48,11 +49,8 @@ void Channel::reserve_if_known() {
   if (!feed_) return;
   const Size own =
       mapping(transform_, feed_->file()->format.size, feed_->file()->orientation).canvas;
-  if (const Size size = stage_.settle_size(own); size != own) {
-    throw ShapeError(name_, fmt::format("its frames would be {}x{} among frames of {}x{}; "
-                                        "resize=(height, width) gives them one size",
-                                        own.height, own.width, size.height, size.width));
-  }
+  if (const Size size = stage_.settle_size(own); size != own)
+    throw ShapeError(name_, size_mismatch("its frames", own, size));
   stage_.warm_up();
   reserve();
 }

@@ -1,6 +1,4 @@
 // What the transform makes of kept frames.
-#include <fmt/core.h>
-
 #include <cstring>
 
 #include "base/input_limits.h"
@@ -11,6 +9,7 @@
 #include "stem/layer_steps.h"
 #include "transform/color_pipeline.h"
 #include "transform/fold.h"
+#include "transform/size_mismatch.h"
 #include "transform/step_kinds.h"
 
 namespace frameloom {
@@ -84,13 +83,8 @@ FrameTable::FrameTable(const KeptFrames& kept, const Transform& more)
     pass->planes = frame.planes;
     pass->slot = static_cast<std::int64_t>(i);
     const Size size = pass->mapping.canvas;
-    if (i > 0 && size != shape.size) {
-      throw ShapeError(source,
-                       fmt::format("a frame of it would be {}x{} in a batch with {}x{} from "
-                                   "{}; resize=(height, width) gives them one size",
-                                   size.height, size.width, shape.size.height, shape.size.width,
-                                   kept.source_of(0)));
-    }
+    if (i > 0 && size != shape.size)
+      throw ShapeError(source, size_mismatch("a frame of it", size, shape.size, kept.source_of(0)));
     shape.size = size;
     shape.kind = std::max(shape.kind, pass->kind);
     source_pixels += std::abs(pass->mapping.x.span * pass->mapping.y.span);
