@@ -15,13 +15,18 @@ constexpr int kResults = 3;
 constexpr int kResultsWithEncoding = 5;
 
 PixelLayout result_layout(const Stage& stage, Size size) {
-  PixelLayout layout = planar_layout(size, stage.dtype);
-  if (stage.options.output.layout == ChannelOrder::kLast) layout = interleaved(layout);
-  for (int c = 0; c < 3 && stage.options.transform.normalize; ++c) {
-    const Normalize& normalize = *stage.options.transform.normalize;
-    layout.scale[c] = 1 / normalize.std[c], layout.bias[c] = -normalize.mean[c] / normalize.std[c];
+  const PixelLayout planar = planar_layout(size, stage.dtype, stage.options.transform.normalize);
+  return stage.options.output.layout == ChannelOrder::kLast ? interleaved(planar) : planar;
+}
+
+std::vector<Compositor::Item> rows_of(const std::vector<Board::Pick>& picks, const Tensor& tensor) {
+  std::vector<Compositor::Item> items;
+  for (const Board::Pick& pick : picks) {
+    std::uint8_t* row =
+        tensor.data<std::uint8_t>() + items.size() * (tensor.bytes() / picks.size());
+    items.push_back({pick.frame.pixels->data(), row, pick.frame.box_list()});
   }
-  return layout;
+  return items;
 }
 
 }  // namespace
@@ -49,9 +54,13 @@ void Batcher::unseat(int channel) {
 
 Tensor Batcher::allocate(std::int64_t rows, Size size) {
   const Output& output = stage_.options.output;
-  // Caches keep every size that they were asked for, so the room changes in few steps.
-  const bool resized = rows > room_ || 4 * rows < room_;
-  if (resized) room_ = rows > room_ ? std::max(rows, room_ * 3 / 2) : rows;
+  // The clock starts with the first batch, which may be long after the channels opened.
+  if (room_ == 0) stage_.warm_up();
+  // Caches keep every size that they were asked for, so the room changes in few steps. It shrinks
+  // when channels are removed, and not when they end by themselves.
+  const std::int64_t needed = std::max<std::int64_t>(rows, stage_.channel_count);
+  const bool resized = rows > room_ || 4 * needed < room_;
+  if (resized) room_ = rows > room_ ? std::max(rows, room_ * 3 / 2) : needed;
   const TensorSpec room = pixel_spec({room_}, size, stage_.options.transform, output);
   const auto take = [&] {
     return output.allocator ? output.allocator(room)
@@ -59,7 +68,6 @@ Tensor Batcher::allocate(std::int64_t rows, Size size) {
   };
   if (resized) {
     // A caching allocator then has all that it will be asked for.
-    stage_.warm_up();
     std::vector<std::shared_ptr<Buffer>> all(outputs_ != nullptr ? kResultsWithEncoding : kResults);
     std::ranges::generate(all, take);
   }
@@ -100,14 +108,8 @@ std::optional<LiveBatch> Batcher::next(Cancel& cancel) {
   const Size size = stage_.size(), whole = stage_.result_size();
   LiveBatch batch{allocate(mosaic ? 1 : std::ssize(picks), whole)};
   const PixelLayout layout = result_layout(stage_, whole);
-  std::vector<Compositor::Item> items;
-  for (const Board::Pick& pick : picks) {
-    std::uint8_t* row =
-        batch.data.data<std::uint8_t>() + items.size() * (batch.data.bytes() / picks.size());
-    items.push_back({pick.frame.pixels->data(), row, pick.frame.box_list()});
-    batch.frames.push_back(pick.info);
-  }
-  if (mosaic) items = cells(picks, batch.data, layout);
+  for (const Board::Pick& pick : picks) batch.frames.push_back(pick.info);
+  const auto items = mosaic ? cells(picks, batch.data, layout) : rows_of(picks, batch.data);
   compositor_.admit(*batch.data.buffer);
   compositor_.compose(items, size, stage_.frame_layout(), layout, stage_.batch_effects());
 

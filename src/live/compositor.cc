@@ -6,6 +6,7 @@
 
 #include "base/process.h"
 #include "base/tracing.h"
+#include "transform/color_pipeline.h"
 
 namespace frameloom::live {
 namespace {
@@ -26,9 +27,10 @@ PixelBox pixels_of(const Box& box, Size size) {
 
 }  // namespace
 
-PixelLayout planar_layout(Size size, DType dtype) {
-  const float top = dtype == DType::kUint8 ? 255 : 1;
-  return {dtype, 1, size.width, std::int64_t{size.height} * size.width, {top, top, top}};
+PixelLayout planar_layout(Size size, DType dtype, const std::optional<Normalize>& normalize) {
+  PixelLayout layout{dtype, 1, size.width, std::int64_t{size.height} * size.width};
+  set_scale_and_bias(dtype, normalize, layout.scale, layout.bias);
+  return layout;
 }
 
 PixelLayout interleaved(PixelLayout planar) {

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "base/gpu.h"
+#include "frameloom/transform.h"
 #include "live/block_pool.h"
 #include "live/effect_plan.h"
 
 namespace frameloom::live {
 
-/// Tight planes of this type, with no normalization.
-PixelLayout planar_layout(Size size, DType dtype);
+/// Tight planes of this type.
+PixelLayout planar_layout(Size size, DType dtype, const std::optional<Normalize>& normalize = {});
 
 /// The same with channels last.
 PixelLayout interleaved(PixelLayout planar);

@@ -72,9 +72,9 @@ class Live::Impl {
     const std::lock_guard lock(changing_);
     stage.board.remove(channel);
     channels_.erase(channel);
+    stage.warm_up();
     stage.channel_count = static_cast<int>(channels_.size());
     batcher.unseat(channel);
-    stage.warm_up();
     if (outputs) outputs->remove(channel);
   }
 

@@ -107,6 +107,15 @@ void set_adjustment(const ColorAdjust& adjust, ColorPipeline& pipeline) {
 
 }  // namespace
 
+void set_scale_and_bias(DType dtype, const std::optional<Normalize>& normalize, float (&scale)[3],
+                        float (&bias)[3]) {
+  const Normalize own = normalize.value_or(Normalize());
+  for (int c = 0; c < 3; ++c) {
+    scale[c] = dtype == DType::kUint8 ? 255 : 1 / own.std[c];
+    bias[c] = -own.mean[c] / own.std[c];
+  }
+}
+
 ColorPipeline make_color_pipeline(const Surface& surface, const Transform& transform, DType dtype,
                                   const std::string& source, const ColorAdjust& adjust) {
   const Color tags = Color{transform.matrix, transform.range}.completed_by(surface.format.color);
@@ -119,13 +128,11 @@ ColorPipeline make_color_pipeline(const Surface& surface, const Transform& trans
       tags.primaries == Primaries::kBt2020 || tags.primaries == Primaries::kUnspecified;
   const Matrix3& gamut =
       tags.matrix == Matrix::kIctcp ? kLmsToBt709 : (wide ? kBt2020ToBt709 : kIdentity);
-  const Normalize normalize = transform.normalize.value_or(Normalize());
+  set_scale_and_bias(dtype, transform.normalize, pipeline.scale, pipeline.bias);
   for (int c = 0; c < 3; ++c) {
     for (int from = 0; from < 3; ++from) {
       pipeline.gamut[c][from] = static_cast<float>(gamut[c][from]);
     }
-    pipeline.scale[c] = dtype == DType::kUint8 ? 255 : 1 / normalize.std[c];
-    pipeline.bias[c] = -normalize.mean[c] / normalize.std[c];
     pipeline.fill[c] = transform.fill[c] / 255 * pipeline.scale[c] + pipeline.bias[c];
   }
   pipeline.adjusted = adjust != ColorAdjust();

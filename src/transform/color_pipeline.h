@@ -10,6 +10,10 @@
 
 namespace frameloom {
 
+/// A result holds a value from 0 to 1 times `scale`, plus `bias`.
+void set_scale_and_bias(DType dtype, const std::optional<Normalize>& normalize, float (&scale)[3],
+                        float (&bias)[3]);
+
 /// The conversion for a surface's values as they lie in memory. Throws MediaError, naming `source`,
 /// for a matrix that is not linear.
 ColorPipeline make_color_pipeline(const Surface& surface, const Transform& transform, DType dtype,

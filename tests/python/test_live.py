@@ -208,6 +208,15 @@ def test_nothing_is_allocated_or_copied_back_once_it_runs(encode, device):
     assert after.launches == pytest.approx(launches, abs=24)
 
 
+def test_channels_that_end_cause_no_allocation(encode, device):
+    sources = [encode(frames=10)] * 4 + [encode()]
+    with fl.live(sources, device=device, **CALM) as channels:
+        assert len(next(channels)) == 5
+        before = channels.stats.allocations
+        play_until(channels, lambda batch: len(batch) == 1)
+        assert channels.stats.allocations == before
+
+
 def test_the_budget_refuses_a_channel_and_keeps_the_others(encode, device):
     with fl.live(encode(), device=device, resize=(480, 640), loop=True, memory=12_000_000) as one:
         with pytest.raises(fl.Error, match="memory budget of 12 MB"):
