@@ -73,5 +73,4 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_timesteps(module);
   module.def("run_cli", run_cli);
   module.def("version", frameloom::version);
-  module.def("machine_report_json", frameloom::machine_report_json);
 }

@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "frameloom/explanation.h"
 #include "io/write.h"
+#include "query/counted.h"
 
 namespace frameloom {
 namespace {
@@ -20,8 +21,9 @@ Json color_json(const Color& color) {
 std::vector<std::pair<std::string, std::string>> layout_steps(const Explanation& plan) {
   std::vector<std::pair<std::string, std::string>> lines;
   for (const Explanation::Layout& layout : plan.layouts) {
-    std::string text = fmt::format("{} ({}) serves {} samples", layout.id, layout.summary,
-                                   layout.samples > 0 ? std::to_string(layout.samples) : "no");
+    std::string text =
+        fmt::format("{} ({}) serves {}", layout.id, layout.summary,
+                    layout.samples > 0 ? counted(layout.samples, "sample") : "no samples");
     if (layout.least_psnr.value_or(0) > 0)
       text += fmt::format("; its worst frame has {:.1f} dB", *layout.least_psnr);
     for (const auto& [reason, count] : layout.reasons)
@@ -141,14 +143,15 @@ std::string Explanation::json() const {
 std::vector<std::pair<std::string, std::string>> Explanation::steps() const {
   constexpr double kMegabyte = 1e6;
   std::vector<std::pair<std::string, std::string>> all{
-      {"select", fmt::format("{} samples from {} items: {}", samples, items, sampling)},
-      {"read",
-       fmt::format("{:.2f} MB in {} requests", static_cast<double>(bytes) / kMegabyte, requests)},
-      {"decode",
-       fmt::format("at most {} packets in {} runs, for {} frames ({} if no sample shared any)",
-                   packets, runs, frames_wanted, packets_unmerged)},
+      {"select",
+       fmt::format("{} from {}: {}", counted(samples, "sample"), counted(items, "item"), sampling)},
+      {"read", fmt::format("{:.2f} MB in {}", static_cast<double>(bytes) / kMegabyte,
+                           counted(requests, "request"))},
+      {"decode", fmt::format("at most {} in {}, for {} ({} if no sample shared any)",
+                             counted(packets, "packet"), counted(runs, "run"),
+                             counted(frames_wanted, "frame"), packets_unmerged)},
       {"sample", fmt::format("{}, in one pass by {}", transform, kernel)},
-      {"deliver", fmt::format("{} batches; the first is [{}] {} on {}", batches,
+      {"deliver", fmt::format("{}; the first is [{}] {} on {}", counted(batches, "batch"),
                               fmt::join(first_batch.shape, ", "), to_string(first_batch.dtype),
                               to_string(first_batch.device))}};
   const auto lines = layout_steps(*this);

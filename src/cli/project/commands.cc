@@ -5,6 +5,7 @@
 #include "catalog/history/time_text.h"
 #include "cli/print.h"
 #include "frameloom/frameloom.h"
+#include "query/counted.h"
 
 namespace frameloom::cli {
 namespace {
@@ -251,8 +252,9 @@ void add_verify(CLI::App& app, int& status) {
         status = result.problems.empty() ? 0 : 1;
         if (given.json) return fmt::print("{}\n", to_json(result));
         for (const std::string& problem : result.problems) fmt::print("{}\n", printable(problem));
-        fmt::print("{} revisions, {} files and {} sources checked: {} problems\n", result.revisions,
-                   result.files, result.sources, result.problems.size());
+        fmt::print("{}, {} and {} checked: {}\n", counted(result.revisions, "revision"),
+                   counted(result.files, "file"), counted(result.sources, "source"),
+                   counted(std::ssize(result.problems), "problem"));
       });
   command.add_flag("--no-sources", to.files_only, "Leave the media out");
   command.add_option("--layout", to.layout, "Only this layout")

@@ -4,6 +4,7 @@
 #include "cli/batch_commands.h"
 #include "cli/print.h"
 #include "cli/project/commands.h"
+#include "query/counted.h"
 
 namespace frameloom::cli {
 namespace {
@@ -35,8 +36,8 @@ void print_all(const std::vector<Entry>& entries, bool as_json, const Line& line
 
 std::string layout_line(const LayoutInfo& info) {
   return fmt::format(
-      "{}  {}: {}; {} frames of {} sources, {}{}", info.id, info.dataset, info.summary, info.frames,
-      info.sources, size_text(info.bytes),
+      "{}  {}: {}; {} of {}, {}{}", info.id, info.dataset, info.summary,
+      counted(info.frames, "frame"), counted(info.sources, "source"), size_text(info.bytes),
       info.psnr ? fmt::format(", {:.1f} dB and at least {:.1f}", *info.psnr, *info.least_psnr)
                 : "");
 }
