@@ -10,6 +10,7 @@
 
 #include "base/environment.h"
 #include "base/process.h"
+#include "cloud/aws_profile.h"
 #include "cloud/stores.h"
 
 namespace frameloom::cloud {
@@ -49,7 +50,7 @@ class Account {
     for (const char* variable :
          {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE",
           "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_SHARED_CREDENTIALS_FILE", "AWS_ENDPOINT_URL",
-          "AWS_ENDPOINT_URL_S3"}) {
+          "AWS_ENDPOINT_URL_S3", "AWS_CONFIG_FILE", "AWS_DEFAULT_PROFILE"}) {
       settings += "\n" + environment({variable});
     }
     return std::static_pointer_cast<Account>(
@@ -60,6 +61,9 @@ class Account {
     check(arrow::fs::EnsureS3Initialized(), name);
     [[maybe_unused]] static const int registered = finalize_at_exit();
     options_ = arrow::fs::S3Options::Defaults();
+    const AwsProfile profile = AwsProfile::current();
+    if (endpoint.empty()) endpoint = profile.endpoint;
+    if (stated_region.empty()) stated_region = profile.region;
     while (endpoint.ends_with('/')) endpoint.pop_back();
     if (!endpoint.empty() && endpoint.find("://") == endpoint.npos)
       endpoint = "https://" + endpoint;
@@ -92,7 +96,7 @@ class Account {
   }
 
   std::string endpoint = environment({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
-  const std::string stated_region = environment({"AWS_REGION", "AWS_DEFAULT_REGION"});
+  std::string stated_region = environment({"AWS_REGION", "AWS_DEFAULT_REGION"});
 
  private:
   arrow::fs::S3Options options_;

@@ -113,6 +113,33 @@ def test_an_s3_key_with_dots_is_signed_and_sent_as_it_is(server, clip, monkeypat
     assert all("Signature=" in headers["Authorization"] for _, headers in server.requests)
 
 
+@pytest.mark.parametrize(
+    ("profile", "config"),
+    [
+        ("", "[default]\r\nregion = auto\r\nendpoint_url = {url}\r\n"),
+        (
+            "lab",
+            "[default]\nregion=x\n[profile lab]\n  s3 =\n    region=y\n  region=auto\n"
+            "  # endpoint_url = {url}/old\n  endpoint_url={url}",
+        ),
+        (
+            "lab",
+            "[profile lab]\nregion=auto\nendpoint_url={url}/others\nservices=own\n[services own]\n"
+            "s3 =\n  endpoint_url = {url}\nsts =\n  endpoint_url = {url}/sts\n",
+        ),
+    ],
+)
+def test_an_s3_profile_names_its_store(server, clip, monkeypatch, tmp_path, profile, config):
+    (tmp_path / "config").write_text(config.format(url=server.url))
+    settings = {"AWS_REGION": "", "AWS_PROFILE": profile, "AWS_CONFIG_FILE": tmp_path / "config"}
+    settings["https_proxy"] = server.url  # A request that was meant for Amazon ends here.
+    for name, value in (s3_environment("") | settings).items():
+        monkeypatch.setenv(name, str(value))
+    server.add("bucket/a.mp4", clip)
+    assert len(fl.Video("s3://bucket/a.mp4")) == 50
+    assert all("/auto/s3/" in headers["Authorization"] for _, headers in server.requests)
+
+
 def test_s3_refusals_show_no_secret(s3, clip, monkeypatch):
     url = s3("a.mp4", clip)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
