@@ -43,7 +43,8 @@ void bind_video(nb::module_& module) {
   using Time = std::optional<double>;
   nb::class_<FrameBudget>(module, "FrameBudget")
       .def(nb::init<double, int, int, std::optional<int>, int, Time, Time>(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none());
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("pick", &FrameBudget::pick);
   nb::class_<Video>(module, "Video")
       .def_static("open", open, nb::arg("source"), nb::arg("stream").none(), nb::arg("fps").none())
       .def("__len__", [](const Video& video) { return video.info().frames; })

@@ -78,7 +78,10 @@ def test_the_sizes_are_qwens(encode, qwen):
         {"fps": 9, "total_pixels": 100_000, "min_pixels": 3136},
         {"fps": 9, "total_pixels": 1000, "min_pixels": 20_000},
         {"nframes": 2, "min_pixels": 900_000, "max_pixels": 5_000_000},
-        {"resized_height": 100, "resized_width": 300},
+        {"resized_height": 100, "resized_width": 300.0},
+        {"nframes": 6.8, "min_frames": None},
+        {"fps": 0.1, "min_frames": 2.5, "max_frames": sys.maxsize},
+        {"fps": 9, "min_frames": 0, "max_frames": 5.9},
     ],
     ids=str,
 )
@@ -91,6 +94,22 @@ def test_fetch_video_agrees_with_qwen(element, patch, encode, qwen):
     assert (ours.shape, ours.dtype, rate) == (theirs.shape, theirs.dtype, their_rate)
     assert metadata | {"video_backend": "torchcodec"} == expected
     assert (ours - theirs).abs().mean() < 1.5
+
+
+def test_fetch_video_counts_at_qwens_rate(encode, qwen):
+    element = {"video": str(encode(f"{x264()} -output_ts_offset 0.28")), "fps": 5}
+    ((_, ours), rate), ((_, theirs), their_rate) = (
+        library.fetch_video(element, 14, True, True) for library in (compat, qwen)
+    )
+    assert len(theirs["frames_indices"]) == 8, "its rate is a hair above 25, so this is not 10"
+    assert (ours | {"video_backend": "torchcodec"}, rate) == (theirs, their_rate)
+
+
+def test_the_functions_for_pictures_are_qwens_own(qwen):
+    from frameloom.compat.qwen_vl_utils import smart_resize
+
+    assert smart_resize is qwen.smart_resize
+    assert not hasattr(compat, "fetch_audio")
 
 
 def test_real_footage_looks_as_it_does_to_qwen(real_footage, qwen):

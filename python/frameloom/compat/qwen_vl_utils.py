@@ -4,21 +4,14 @@ import importlib
 import math
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from frameloom.budgets import FrameBudget, PixelBudget
+from frameloom.compat.container import Clock, open_video
 from frameloom.steps import Resize, Step
-from frameloom.video import Video
 
 _MERGED_PATCHES = 2
-_FRAME_KEYS = {
-    "fps": "fps",
-    "nframes": "frames",
-    "min_frames": "min_frames",
-    "max_frames": "max_frames",
-    "video_start": "start",
-    "video_end": "end",
-}
 
 
 def _original() -> Any:
@@ -26,10 +19,27 @@ def _original() -> Any:
     return importlib.import_module("qwen_vl_utils")
 
 
+def __getattr__(name: str) -> Any:
+    if name not in ("extract_vision_info", "fetch_image", "smart_resize"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_original(), name)
+
+
+def _budget(element: Mapping[str, Any], frames: int) -> FrameBudget:
+    """Its counts may be any numbers, and with `nframes` their bounds are not read."""
+    start, end = element.get("video_start"), element.get("video_end")
+    budget = FrameBudget(fps=element.get("fps"), start=start, end=end)
+    if "nframes" in element:
+        return replace(budget, frames=round(element["nframes"] / budget.multiple) * budget.multiple)
+    least = math.ceil(min(element.get("min_frames", budget.min_frames), frames))
+    most = math.floor(min(element.get("max_frames", budget.max_frames), frames))
+    return replace(budget, min_frames=max(least, 1), max_frames=most)
+
+
 def _steps(element: Mapping[str, Any], multiple: int) -> list[Step]:
     patch = multiple**2
     if "resized_height" in element and "resized_width" in element:
-        asked = Resize((element["resized_height"], element["resized_width"]))
+        asked = Resize((round(element["resized_height"]), round(element["resized_width"])))
         return [asked, PixelBudget(multiple, 4 * patch, 16384 * patch, total_pixels=1e18)]
     least, most = element.get("min_pixels", 128 * patch), element.get("max_pixels", math.inf)
     tokens = int(float(os.environ.get("MODEL_SEQ_LEN", 128000)))
@@ -52,21 +62,22 @@ def fetch_video(
     if isinstance(ele["video"], list | tuple):
         wanted = return_video_sample_fps, return_video_metadata
         return _original().fetch_video(ele, image_patch_size, *wanted)
-    budget = FrameBudget(**{ours: ele[key] for key, ours in _FRAME_KEYS.items() if key in ele})
-    source = ele["video"]
-    video = Video(source.removeprefix("file://") if isinstance(source, str) else source)
+    video = open_video(ele["video"])
+    # Not `info.fps`: even a rate's last bit can change the count.
+    rate = Clock(video).rate
+    indices = _budget(ele, len(video)).native().pick(len(video), rate, video.info.source)
     steps = _steps(ele, image_patch_size * _MERGED_PATCHES)
-    frames = video.read(budget, transform=steps, hdr="keep", array="torch")
+    data = video.read(indices, transform=steps, hdr="keep", array="torch").data.float()
 
-    spanned = int(frames.indices[-1] - frames.indices[0]) + 1
+    spanned = indices[-1] - indices[0] + 1
     metadata = {
-        "fps": video.info.fps,
-        "frames_indices": frames.indices.tolist(),
+        "fps": rate,
+        "frames_indices": indices,
         "total_num_frames": spanned,
         "video_backend": "frameloom",
     }
-    result = (frames.data.float(), metadata) if return_video_metadata else frames.data.float()
-    return (result, len(frames) / spanned * video.info.fps) if return_video_sample_fps else result
+    result = (data, metadata) if return_video_metadata else data
+    return (result, len(indices) / spanned * rate) if return_video_sample_fps else result
 
 
 def process_vision_info(
