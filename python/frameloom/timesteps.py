@@ -21,6 +21,20 @@ from frameloom.transforms import TransformOptions
 
 if TYPE_CHECKING:
     from frameloom.project import Snapshot
+    from frameloom.torch.steps import StepDataset
+
+
+class StepBatch(dict[str, Any]):
+    """The cameras, the columns and each NAME_is_pad, by LeRobot's names.
+
+    `cameras` has each camera's whole `Batch`, with its frame numbers, annotations and manifest.
+    """
+
+    cameras: dict[str, Batch]
+
+
+_TENSOR_TYPES = {"f": np.float32, "i": np.int64, "u": np.int64, "b": np.bool_}
+"""By kind of number. LeRobot's tensors have these, whatever the files store."""
 
 
 class _Selection:
@@ -35,6 +49,22 @@ class _Selection:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Selection, self._arguments
+
+    def join(self, cameras: dict[str, Batch]) -> StepBatch:
+        first, *others = cameras.values()
+        indices = first.columns["index"]
+        if not all(np.array_equal(batch.columns["index"], indices) for batch in others):
+            raise ValueError("the cameras are at different steps; set_epoch() puts them together")
+        joined = StepBatch({name: batch.data for name, batch in cameras.items()})
+        joined.cameras = cameras
+        # A batch of no steps still has columns, with the shapes of some step's.
+        table = self.native.columns(indices if len(indices) else np.array([self.native.index(0)]))
+        for name, whole_column in to_arrays(table).items():
+            values = whole_column[: len(indices)]
+            if isinstance(values, np.ndarray) and first._array == "torch":
+                values = first._beside(values.astype(_TENSOR_TYPES[values.dtype.kind], copy=False))
+            joined[name] = values
+        return joined
 
 
 class _Camera(NamedTuple):
@@ -51,15 +81,6 @@ class _Camera(NamedTuple):
 
     def settled(self, query: "_core.Query") -> "_Camera":
         return self
-
-
-class StepBatch(dict[str, Any]):
-    """The cameras, the columns and each NAME_is_pad, by LeRobot's names.
-
-    `cameras` has each camera's whole `Batch`, with its frame numbers, annotations and manifest.
-    """
-
-    cameras: dict[str, Batch]
 
 
 class StepLoader:
@@ -99,19 +120,12 @@ class StepLoader:
             yield from map(self._join, zip(*passes, strict=True))
 
     def _join(self, batches: Sequence[Batch]) -> StepBatch:
-        indices = batches[0].columns["index"]
-        if not all(np.array_equal(batch.columns["index"], indices) for batch in batches[1:]):
-            raise ValueError("the cameras are at different steps; set_epoch() puts them together")
-        joined = StepBatch()
-        joined.cameras = dict(zip(self.cameras, batches, strict=True))
-        joined |= {name: batch.data for name, batch in joined.cameras.items()}
-        # A batch of no steps still has columns, with the shapes of some step's.
-        steps = self._selection.native
-        table = steps.columns(indices if len(indices) else np.array([steps.index(0)]))
-        for name, whole_column in to_arrays(table).items():
-            values = whole_column[: len(indices)]
-            joined[name] = batches[0]._beside(values) if isinstance(values, np.ndarray) else values
-        return joined
+        return self._selection.join(dict(zip(self.cameras, batches, strict=True)))
+
+
+def _require_together(options: LoaderOptions) -> None:
+    if options.get("shuffle_window") or options.get("on_error") == "skip":
+        raise ValueError("shuffle_window= and on_error='skip' would part a step's cameras")
 
 
 class Timesteps:
@@ -167,7 +181,7 @@ class Timesteps:
         return changed
 
     def to_tensor(self, batch: int = 1, **options: Unpack[LoaderOptions]) -> StepLoader:
-        """As `Query.to_tensor`. Columns of numbers are tensors on the same device."""
+        """As `Query.to_tensor`. Columns of numbers are float32 or int64 on the same device."""
         return self._loader(Query.to_tensor, batch, options)
 
     def to_numpy(self, batch: int = 1, **options: Unpack[LoaderOptions]) -> StepLoader:
@@ -178,11 +192,19 @@ class Timesteps:
         """As `to_numpy`, with a `DLPackTensor` for each camera."""
         return self._loader(Query.to_dlpack, batch, options)
 
+    def to_dataset(self, **options: Unpack[LoaderOptions]) -> "StepDataset":
+        """A map-style dataset for a `DataLoader`, with `frameloom.torch.Dataset`'s keywords."""
+        from frameloom.torch.datasets import Dataset
+        from frameloom.torch.steps import StepDataset
+
+        _require_together(options)
+        cameras = {name: Dataset(query, **options) for name, query in self.cameras.items()}
+        return StepDataset(cameras, self._selection.join)
+
     def _loader(
         self, make: Callable[..., Loader], batch: int, options: LoaderOptions
     ) -> StepLoader:
-        if options.get("shuffle_window") or options.get("on_error") == "skip":
-            raise ValueError("shuffle_window= and on_error='skip' would part a step's cameras")
+        _require_together(options)
         if threads := options.get("threads"):
             options["threads"] = math.ceil(whole(threads, "threads") / len(self.cameras))
         loaders = {name: make(query, batch, **options) for name, query in self.cameras.items()}

@@ -22,6 +22,20 @@ std::int32_t nearest_frame(const Timeline& timeline, double time) {
              : shown;
 }
 
+/// input_of would take a feature such as "class" for one of ours, so those pass under a mark.
+Input frames_input(Rows rows, const Origin& origin) {
+  const std::string mark = "feature ";
+  const Array indices = rows[kStepIndex];
+  ColumnNames marked = rows.names();
+  std::erase_if(marked, [](const std::string& name) { return usual_name(name) == name; });
+  for (const std::string& name : marked) rows.set(mark + name, rows.remove(name));
+  Input input = input_of(to_table({rows}), "frames", origin, indices);
+  for (Rows& part : input.parts) {
+    for (const std::string& name : marked) part.set(name, part.remove(mark + name));
+  }
+  return input;
+}
+
 }  // namespace
 
 void LeRobot::add_camera(const Camera& camera, const Media& media, Inputs& inputs) const {
@@ -64,7 +78,7 @@ void LeRobot::add_camera(const Camera& camera, const Media& media, Inputs& input
       span = {std::min(span.first, frame), std::max(span.last, frame)};
     }
     rows.set("media_id", array_of(std::move(ids))).set("frame", array_of(std::move(frames)));
-    inputs.push_back(input_of(to_table({rows}), "frames", origin, rows[kStepIndex]));
+    inputs.push_back(frames_input(std::move(rows), origin));
   }
 
   std::vector<std::int64_t> numbers(episodes_.size());

@@ -11,10 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch
+from torch.utils.data import DataLoader
 
 import frameloom as fl
 from footage import ffmpeg, host
 from recordings import TASKS, write_recording
+from servers import torchrun
 
 TOP, WRIST = "observation.images.top", "observation.images.wrist"
 LENGTHS = [13, 20, 1, 16, 11]
@@ -143,6 +146,91 @@ def test_transforms_pickles_replays_and_resuming(robot):
     resumed.cameras[TOP].set_epoch(7)
     with pytest.raises(ValueError, match="different steps"):
         next(iter(resumed))
+
+
+@pytest.mark.parametrize("start", [None, "fork", "spawn"])
+def test_a_data_loader_gives_every_step_of_the_dataset(start, robot, written):
+    offsets = {TOP: [-2, 0], "action": [0, 1, 2]}
+    dataset = robot.timesteps("arm", in_seconds(offsets), where="index > 9").to_dataset()
+    workers = {"num_workers": 1, "multiprocessing_context": start} if start else {}
+    batches = list(DataLoader(dataset, 16, shuffle=True, **workers))
+    for batch in batches:
+        assert_right(batch, written[1], offsets)
+    assert sorted(int(i) for batch in batches for i in batch["index"]) == list(range(10, STEPS))
+
+
+def test_a_dataset_is_indexed_by_position_and_has_the_loaders_draws(robot):
+    steps = robot.timesteps("arm", where="index > 9").transform(
+        augment={"color_jitter": {"brightness": 0.5}}
+    )
+    dataset, loader = steps.to_dataset(dtype="float32"), steps.to_tensor(8, dtype="float32")
+    assert (len(dataset), dataset[0]["index"], dataset[-1]["task"]) == (STEPS - 10, 10, TASKS[0])
+    for one in (dataset, loader):
+        one.set_epoch(3)
+    batch, step = next(iter(loader)), dataset[5]
+    assert all(torch.equal(step[name], batch[name][5]) for name in (TOP, WRIST, "action"))
+    with pytest.raises(IndexError):
+        dataset[len(dataset)]
+    with pytest.raises(ValueError, match="part a step's"):
+        steps.to_dataset(on_error="skip")
+
+
+RANK_PROGRAM = """
+import itertools, pickle, sys
+import torch, torch.distributed as dist
+import frameloom as fl
+
+dist.init_process_group("gloo")
+folder, rank = sys.argv[1], dist.get_rank()
+steps = fl.Project.open(f"{folder}/empty").timesteps("arm", {"action": [0, 0.1]})
+loader = steps.to_tensor(1, shuffle=True)
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 1))
+batches = []
+for most in (None, 4):
+    for batch in itertools.islice(loader, most):
+        model(batch["action"]).sum().backward()
+        batches.append(dict(batch))
+with open(f"{folder}/{rank}.pickle", "wb") as file:
+    pickle.dump((batches, loader.state_dict()), file)
+del model
+dist.barrier()
+dist.destroy_process_group()
+"""
+
+
+def test_ranks_share_the_steps_and_one_process_resumes_their_epoch(robot, written, tmp_path):
+    (tmp_path / "program.py").write_text(RANK_PROGRAM)
+    torchrun(2, tmp_path / "program.py", tmp_path)
+    shares, states = zip(
+        *(pickle.loads((tmp_path / f"{rank}.pickle").read_bytes()) for rank in range(2)),
+        strict=True,
+    )
+    batches = [batch for step in zip(*shares, strict=True) for batch in step]
+    (unfilled,) = (batch for batch in batches if not batch["task"])
+    assert (unfilled["action"].shape, unfilled[TOP].shape) == ((0, 2, 4), (0, 3, *SIZES[TOP]))
+    alone = robot.timesteps("arm", {"action": [0, 0.1]}).to_tensor(7, shuffle=True)
+    expected = [int(index) for _ in range(2) for batch in alone for index in batch["index"]]
+    alone.load_state_dict(states[1])
+    batches += alone
+    for batch in batches:
+        assert_right(batch, written[1], {"action": [0, 3]})
+    assert [int(index) for batch in batches for index in batch["index"]] == expected
+
+
+def test_features_keep_their_names_and_tensors_have_lerobots_types(root, empty):
+    types = {"class": "int32", "Time": "float64", "stop": "bool", "start_time": "uint8"}
+    for path in (root / "data").rglob("*.parquet"):
+        table = pq.read_table(path)
+        for name, kind in types.items():
+            table = table.append_column(name, table["frame_index"].cast(kind))
+        pq.write_table(table, path)
+    empty.add_lerobot("arm", root)
+    steps = empty.timesteps("arm", {"class": [0]})
+    (arrays,), (tensors,) = steps.to_numpy(STEPS), steps.to_tensor(STEPS)
+    assert {name: arrays[name].dtype.name for name in types} == types
+    for name, kind in zip(types, ["int64", "float32", "bool", "int64"], strict=True):
+        expected = tensors["frame_index"].to(getattr(torch, kind))
+        torch.testing.assert_close(tensors[name].ravel(), expected)
 
 
 def test_layouts_serve_the_cameras(robot, written):
