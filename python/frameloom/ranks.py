@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import warnings
+import weakref
 from typing import Any
 
 import frameloom._core as _core
@@ -18,8 +19,9 @@ Ranks = tuple[int, int]
 _POLL_SECONDS = 0.05
 
 _group_is_inherited = False
-_answered: set[str] = set()
-_passes_ended: collections.Counter[str] = collections.Counter()
+# For each process group: the roll calls that this rank has answered, and the passes it has ended.
+_history: weakref.WeakKeyDictionary[Any, tuple[set[str], collections.Counter[str]]]
+_history = weakref.WeakKeyDictionary()
 
 
 def _group() -> Any:
@@ -65,14 +67,15 @@ class RollCall:
 
     def __init__(self, group: Any, key: str) -> None:
         self._store, self._ranks, self._key = group.get_group_store(), group.size(), key
-        self._counter = f"frameloom/{key}/{_passes_ended[key]}"
+        self._answered, self._ended = _history.setdefault(group, (set(), collections.Counter()))
+        self._counter = f"frameloom/{key}/{self._ended[key]}"
         self._patience = float(os.environ.get("FRAMELOOM_RANK_TIMEOUT") or 300)
         self._begun = time.monotonic()
         self._warned = False
         self._present = 0
         # A pass that was abandoned, as for a look at one batch, has answered for this one.
-        self._count(self._counter not in _answered)
-        _answered.add(self._counter)
+        self._count(self._counter not in self._answered)
+        self._answered.add(self._counter)
 
     @classmethod
     def begin(cls, key: str) -> "RollCall | None":
@@ -95,8 +98,8 @@ class RollCall:
                 self._check_if_due()
                 time.sleep(_POLL_SECONDS)
         if wait:
-            _answered.discard(self._counter)
-            _passes_ended[self._key] += 1
+            self._answered.discard(self._counter)
+            self._ended[self._key] += 1
 
     def _check_if_due(self) -> None:
         waited = time.monotonic() - self._begun

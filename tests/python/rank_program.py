@@ -98,6 +98,13 @@ def resume(folder, query):
         report["alone"] = complaint(evaluation)
         report["alone, and says so"] = sum(map(len, query.to_tensor(4, world_size=1)))
     report["own seeds"] = complaint(query.to_tensor(4, shuffle=True, seed=rank))
+
+    next(iter(later := query.to_tensor(5)))
+    dist.barrier()
+    dist.destroy_process_group()
+    dist.init_process_group("gloo", (folder / "store").as_uri(), rank=rank, world_size=2)
+    os.environ["FRAMELOOM_RANK_TIMEOUT"] = "30"
+    report["in a new group"] = sum(map(len, later))
     return report
 
 

@@ -66,3 +66,7 @@ def test_a_pass_that_not_all_ranks_share_is_an_error(two):
     for warnings, error in [two[0]["alone"], two[0]["own seeds"], two[1]["own seeds"]]:
         assert warnings == 1
         assert "only 1 of 2 ranks" in error
+
+
+def test_a_new_process_group_knows_nothing_of_the_last_ones_passes(two):
+    assert sum(report["in a new group"] for report in two) == 25
