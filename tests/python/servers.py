@@ -201,7 +201,7 @@ os.execv(sys.executable, [sys.executable, "-m", "torch.distributed.run", *sys.ar
 """
 
 
-def torchrun(ranks, *program):
+def torchrun(ranks, *program, gpu=False):
     """Runs it on ranks in a network of their own, and returns what they print.
 
     torch's store listens on every interface, and asks the DNS for the names of its peers.
@@ -213,7 +213,9 @@ def torchrun(ranks, *program):
         pytest.skip("this machine allows no network namespace")
     command = [*isolated, sys.executable, "-c", _ISOLATED_TORCHRUN, f"--nproc-per-node={ranks}"]
     command += ["--master-addr=127.0.0.1", "--master-port=29500", "--local-addr=127.0.0.1"]
-    settings = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    settings = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    nccl = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_NET": "Socket", "NCCL_IB_DISABLE": "1"}
+    settings |= nccl if gpu else {"CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(
         [*command, *program], env=settings, capture_output=True, text=True, timeout=600
     )

@@ -17,13 +17,18 @@ from servers import torchrun
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
-def test_the_classifier_learns_on_two_ranks_and_goes_on_alone(tmp_path):
+@pytest.fixture
+def command(tmp_path):
+    """Trains the classifier to tell two kinds of stripes apart."""
     for name, stripes in {"across": "Y", "upright": "X"}.items():
         scene = f"nullsrc=size=64x64:rate=8,geq=128+100*sin({stripes}/2+N):128:128"
         ffmpeg("-f", "lavfi", "-i", scene, "-frames:v", 12, video := tmp_path / f"{name}.mp4")
         copies(video, tmp_path / "videos" / name, [f"{i}.mp4" for i in range(20)])
-    command = [EXAMPLES / "train_classifier.py", tmp_path / "videos", tmp_path / "run"]
-    command += ["--size=32", "--batch=4"]
+    folders = tmp_path / "videos", tmp_path / "run"
+    return [EXAMPLES / "train_classifier.py", *folders, "--size=32", "--batch=4"]
+
+
+def test_the_classifier_learns_on_two_ranks_and_goes_on_alone(command, tmp_path):
     alone = {"check": True, "capture_output": True, "text": True}
     printed = torchrun(2, *command, "--epochs=3")
     printed += subprocess.run([sys.executable, *command, "--epochs=6"], **alone).stdout
@@ -31,6 +36,17 @@ def test_the_classifier_learns_on_two_ranks_and_goes_on_alone(tmp_path):
     _, held_out = fl.Project.open(tmp_path / "run" / "project").visual.split(0.8, 0.2)
     assert (epochs, set(counts)) == (tuple("012345"), {str(held_out.count())})
     assert shares[-1] == "100"
+
+
+@pytest.mark.gpu
+def test_the_classifier_learns_and_resumes_on_a_gpu_with_nccl(command, tmp_path):
+    import torch
+
+    printed = "".join(torchrun(1, *command, f"--epochs={count}", gpu=True) for count in (3, 6))
+    epochs, shares = zip(*re.findall(r"epoch (\d): (\d+)%", printed), strict=True)
+    assert (epochs, shares[-1]) == (tuple("012345"), "100")
+    saved = torch.load(tmp_path / "run" / "checkpoint.pt")
+    assert all(weights.is_cuda for weights in saved["model"].values())
 
 
 @pytest.fixture
