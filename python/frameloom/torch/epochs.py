@@ -71,7 +71,8 @@ class SharedEpoch:
         self._create(_Schedule())
 
     def _create(self, schedule: _Schedule) -> None:
-        with tempfile.TemporaryFile() as file:
+        # torch's workers need this folder too, and TMPDIR may be on a file system with no locks.
+        with tempfile.TemporaryFile(dir="/dev/shm") as file:
             pickle.dump({_owner(): schedule}, file)
             self._adopt(os.dup(file.fileno()), _owner())
 
