@@ -49,6 +49,8 @@ def crop_cars(project: fl.Project, folder: Path) -> int:
         .transform(crop="box", margin=0.1, letterbox=(128, 128))
     )
     folder.mkdir(exist_ok=True)
+    for replaced in folder.glob("*-*-*.png"):
+        replaced.unlink()
     for batch in cars.to_numpy(64, layout="channels_last"):
         for pixels, media, frame, number in zip(
             batch.data, batch.media, batch.indices, batch.columns["id"], strict=True

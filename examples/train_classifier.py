@@ -27,7 +27,7 @@ def network(classes: int) -> nn.Module:
 def labelled_clips(videos: Path, run: Path) -> tuple[fl.Query, int]:
     """Every rank may do this at once: what one has added, the others leave as it is."""
     project = fl.Project.create(run / "project", exist_ok=True)
-    folders = sorted(path for path in videos.iterdir() if path.is_dir())
+    folders = sorted(path for path in videos.glob("[!.]*") if path.is_dir())
     for target, folder in enumerate(folders):
         project.add_media("clips", folder, columns={"target": target})
     return project.visual.select("media.target"), len(folders)
@@ -79,6 +79,8 @@ def main() -> None:
         .transform(crop="center", **shape)
         .to_tensor(options.batch, device=device)
     )
+    if not (len(train) and len(test)):
+        parser.error("there are too few videos for a whole batch and a held-out clip")
 
     torch.manual_seed(0)
     model = network(classes).to(device)

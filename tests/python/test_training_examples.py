@@ -49,6 +49,13 @@ def test_the_classifier_learns_and_resumes_on_a_gpu_with_nccl(command, tmp_path)
     assert all(weights.is_cuda for weights in saved["model"].values())
 
 
+def test_the_classifier_refuses_to_report_on_no_training(command, tmp_path):
+    (tmp_path / "videos" / ".ipynb_checkpoints").mkdir()
+    done = subprocess.run([sys.executable, *command, "--batch=64"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "too few videos" in done.stderr
+
+
 @pytest.fixture
 def detect(tmp_path, monkeypatch):
     from huggingface_hub import hf_hub_download
@@ -69,7 +76,9 @@ def detect(tmp_path, monkeypatch):
     return run
 
 
-def test_the_detector_stores_model_labelled_boxes_once(detect, encode):
+def test_the_detector_stores_model_labelled_boxes_once(detect, encode, tmp_path):
+    (tmp_path / "cars").mkdir()
+    (tmp_path / "cars" / "earlier-0-1.png").touch()
     for _ in range(2):
         project, crops = detect(encode(), "--side=96", "--least-score=0")
         found = rows(project, "outputs", "frame", "model", dataset="footage")
