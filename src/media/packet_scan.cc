@@ -1,6 +1,7 @@
 #include "media/packet_scan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/hash.h"
@@ -63,11 +64,34 @@ class PacketScan {
     if (flagged_key && !packet.sync && !started_) packet.sync = needs_decoding_ = true;
     started_ |= packet.sync;
     packet.hidden = !info.shown || (read.flags & AV_PKT_FLAG_DISCARD) != 0;
+    if (!info.shown && !info.essential && started_ && uses_nal_units(index_.codec) &&
+        (read.flags & AV_PKT_FLAG_DISCARD) == 0)
+      without_slices_.push_back(index_.packets.size());
     packet.parameter_sets =
         uses_nal_units(index_.codec) ? follow_parameter_sets(read, packet) : follow_palette(read);
     index_.packets.push_back(packet);
     index_.demux_keys.push_back({hash64(payload), read.dts});
     stamps_.push_back({read.pts, read.dts, read.duration, (read.flags & AV_PKT_FLAG_CORRUPT) != 0});
+  }
+
+  /// A packet with no slices, in a gap of one frame, was a picture before it was damaged. It keeps
+  /// its frame's number, so that the later ones keep theirs.
+  void number_lost_pictures() {
+    if (without_slices_.empty()) return;
+    std::vector<double> shown;
+    for (std::size_t i = 0; i < stamps_.size(); ++i) {
+      if (!index_.packets[i].hidden) shown.push_back(static_cast<double>(stamps_[i].pts));
+    }
+    std::ranges::sort(shown);
+    for (const std::size_t i : without_slices_) {
+      const auto time = static_cast<double>(stamps_[i].pts);
+      const auto length = static_cast<double>(stamps_[i].duration);
+      const auto is_a_frame = [&](double span) { return std::abs(span - length) < length / 4; };
+      const auto next = std::ranges::lower_bound(shown, time);
+      if (next != shown.begin() && next != shown.end() && is_a_frame(*next - time) &&
+          is_a_frame(time - next[-1]))
+        index_.packets[i].hidden = false;
+    }
   }
 
   bool contiguous() const { return contiguous_; }
@@ -81,8 +105,12 @@ class PacketScan {
     if (contiguous_) {
       stored_.resize(read.size + kLongestPacketHeader);
       const std::size_t size = demuxer_.bytes().read(read.pos, stored_);
-      if (const void* found = memmem(stored_.data(), size, read.data, read.size)) {
-        return read.pos + (static_cast<const std::uint8_t*>(found) - stored_.data());
+      // memmem would first study the whole payload, which takes longer than these few tries.
+      for (std::size_t header = 0; header + read.size <= size; ++header) {
+        if (stored_[header] == read.data[0] &&
+            std::memcmp(&stored_[header], read.data, read.size) == 0) {
+          return read.pos + static_cast<std::int64_t>(header);
+        }
       }
       contiguous_ = false;
     }
@@ -114,6 +142,7 @@ class PacketScan {
   Inspector inspector_;
   ParameterSetHistory history_;
   std::vector<PacketStamp> stamps_;
+  std::vector<std::size_t> without_slices_;
   Bytes stored_;
   bool contiguous_ = true;
   bool started_ = false;
@@ -151,14 +180,23 @@ TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::option
   bool last_is_corrupt = false;
   while (const AVPacket* packet = demuxer.next()) {
     cancel.check();
+    const bool corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    // Damage may look like a packet of another stream that swallows the rest of the file.
+    if ((format.flags & AVFMT_TS_DISCONT) == 0) last_is_corrupt |= corrupt;
     if (packet->stream_index != index.stream || packet->size == 0) continue;
-    last_is_corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    last_is_corrupt = corrupt;
     scan.add(*packet);
   }
   check_whole(demuxer, *source, last_is_corrupt,
               index.packets.empty() ? 0 : index.packets.back().bytes().end());
   if (index.packets.empty()) throw MediaError(source->name(), "the video track has no frames");
 
+  // Matroska's reader looks for the first cluster while it opens, and takes any that is whole.
+  if (index.container == "matroska" && !demuxer.header_error().empty() && scan.stamps()[0].pts > 0)
+    throw MediaError(source->name(),
+                     "the file's start is damaged (" + demuxer.header_error() + ")");
+
+  if (index.container == "matroska") scan.number_lost_pictures();
   if (scan.contiguous()) {
     index.demux_keys = std::vector<DemuxKey>();
   } else {

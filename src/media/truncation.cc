@@ -38,6 +38,21 @@ bool ogg_ends_early(BlockReader& file, std::int64_t size) {
   return true;
 }
 
+/// Whether the file ends within a picture or an extension. Some writers leave out the trailer.
+bool gif_ends_early(BlockReader& file, std::int64_t size) {
+  const auto byte = [&](std::int64_t at) {
+    return static_cast<int>(little_endian(read_text(file, at, 1), 0, 1));
+  };
+  const auto palette_bytes = [](int flags) { return (flags & 0x80) != 0 ? 6 << (flags & 7) : 0; };
+  std::int64_t at = 13 + palette_bytes(byte(10));
+  while (at < size && (byte(at) == ',' || byte(at) == '!')) {
+    at += byte(at) == '!' ? 2 : 11 + (at + 9 < size ? palette_bytes(byte(at + 9)) : 0);
+    while (at < size && byte(at) != 0) at += 1 + byte(at);
+    ++at;
+  }
+  return at > size;
+}
+
 }  // namespace
 
 bool ends_early(BlockReader& file, std::int64_t size, std::int64_t payload_end) {
@@ -54,6 +69,7 @@ bool ends_early(BlockReader& file, std::int64_t size, std::int64_t payload_end) 
     return properties != head.npos && !broadcast &&
            little_endian(head, properties + 40, 8) > actual;
   }
+  if (head.starts_with("GIF8")) return gif_ends_early(file, size);
   if (head.starts_with("YUV4MPEG2")) return payload_end < size;
   return head.starts_with("OggS") && ogg_ends_early(file, size);
 }

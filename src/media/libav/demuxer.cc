@@ -65,7 +65,9 @@ Demuxer::Demuxer(const Source& source, const AVInputFormat* format)
     context_.reset(context);
     return result;
   });
-  const std::string logged = log_.take().error;
+  const Log::Report report = log_.take();
+  const std::string& logged = report.error;
+  header_error_ = report.container_error;
   if (status >= 0) return;
   throw MediaError(source.name(), "not a video file, or a damaged or cut-off one (" +
                                       (logged.empty() ? error_text(status) : logged) + ")");
@@ -74,7 +76,8 @@ Demuxer::Demuxer(const Source& source, const AVInputFormat* format)
 void Demuxer::find_streams() {
   // A failure here concerns some stream or other; ours shows its own when it is decoded.
   guarded([&] { return avformat_find_stream_info(context_.get(), nullptr); });
-  log_.take();
+  // next() gives the packets that it read without meeting their damage again.
+  error_ = log_.take().container_error;
 }
 
 const AVPacket* Demuxer::next() {

@@ -25,8 +25,10 @@ class Demuxer {
   void find_streams();
   /// The next packet, valid until the next call; null at the end or after a failure.
   const AVPacket* next();
-  /// The first error that next() has met, or empty.
+  /// The first error that was met in reading packets, or empty.
   const std::string& error() const { return error_; }
+  /// The first that opening stepped over, which need not concern any packet.
+  const std::string& header_error() const { return header_error_; }
   /// As av_seek_frame.
   bool seek(int stream, std::int64_t target, int flags);
 
@@ -46,6 +48,7 @@ class Demuxer {
   std::int64_t position_ = 0;
   std::exception_ptr callback_failure_;
   std::string error_;
+  std::string header_error_;
   Log log_;
   std::unique_ptr<AVIOContext, Close> io_;
   std::unique_ptr<AVFormatContext, Close> context_;
