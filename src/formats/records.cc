@@ -3,6 +3,8 @@
 #include <arrow/array/builder_binary.h>
 #include <fmt/core.h>
 
+#include <unordered_set>
+
 #include "catalog/tables/collections.h"
 #include "catalog/tables/table_editor.h"
 
@@ -177,8 +179,9 @@ void add_objects(Inputs& inputs, const Origin& origin, Rows rows, const std::str
 void add_class_names(Inputs& inputs, const Origin& origin, const std::vector<std::string>& names,
                      std::int64_t first) {
   Records labels;
+  std::unordered_set<std::string_view> seen;
   for (auto name = names.begin(); name != names.end(); ++name) {
-    if (name->empty() || std::find(names.begin(), name, *name) != name) continue;
+    if (name->empty() || !seen.insert(*name).second) continue;
     labels.add(name - names.begin() + 1);
     labels.set("label", std::string_view(*name));
     labels.set("category_id", first + (name - names.begin()));

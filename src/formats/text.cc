@@ -39,18 +39,16 @@ std::optional<std::string> read_text_if_present(const std::string& location) {
 std::vector<std::string> files_named(const std::string& folder,
                                      const std::vector<std::string>& names) {
   std::vector<std::string> paths;
-  for (const std::string& name : names) {
-    if (std::string path = fmt::format("{}/{}", folder, name); read_text_if_present(path))
-      paths.push_back(std::move(path));
+  for (std::string name : names) {
+    // Listing the folder instead would make one file's import as slow as the folder is large.
+    for (const std::size_t capitals : {std::size_t{0}, std::size_t{1}, name.size()}) {
+      for (char& c : std::span(name).first(capitals)) c = static_cast<char>(std::toupper(c));
+      if (std::string path = fmt::format("{}/{}", folder, name); read_text_if_present(path)) {
+        paths.push_back(std::move(path));
+        break;
+      }
+    }
   }
-  if (!paths.empty() || is_url(folder)) return paths;
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
-    if (std::ranges::count(names, lowercase(entry.path().filename().native())) > 0 &&
-        entry.is_regular_file(unreadable))
-      paths.push_back(entry.path());
-  }
-  std::ranges::sort(paths);
   return paths;
 }
 

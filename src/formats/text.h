@@ -14,7 +14,7 @@ std::string read_text(const std::string& location, std::size_t spare = 0);
 /// Nothing if there is no such file.
 std::optional<std::string> read_text_if_present(const std::string& location);
 
-/// Those of `names`, which are in lower case, that a folder has in any letter case.
+/// Those of `names` that a folder has, spelled as "name.txt", "Name.txt" or "NAME.TXT".
 std::vector<std::string> files_named(const std::string& folder,
                                      const std::vector<std::string>& names);
 /// A glob pattern that matches what this one does, in any letter case.

@@ -1,5 +1,6 @@
 #include "project/selection/label_store.h"
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -10,10 +11,30 @@ namespace frameloom::selection {
 
 using namespace catalog;
 
+namespace {
+
+std::int64_t start_of(const LabelStore::Track* track) { return track->front()->frames.first; }
+
+}  // namespace
+
 std::span<const LabelStore::Row> LabelStore::OfSource::in_frame(std::int32_t frame) const {
   const auto first = [](const Row& row) { return row.frames.first; };
   return {std::ranges::lower_bound(rows, frame, {}, first),
           std::ranges::upper_bound(rows, frame, {}, first)};
+}
+
+std::vector<const LabelStore::Track*> LabelStore::OfSource::tracks_across(std::int32_t first,
+                                                                          std::int32_t last) const {
+  std::vector<const Track*> found;
+  for (const auto& [bits, some] : by_length) {
+    for (auto next =
+             std::ranges::upper_bound(some, first - (std::int64_t{1} << bits), {}, start_of);
+         next != some.end() && start_of(*next) < last; ++next) {
+      if ((*next)->back()->frames.first > first) found.push_back(*next);
+    }
+  }
+  std::ranges::sort(found, {}, [](const Track* track) { return track->front()->track; });
+  return found;
 }
 
 LabelStore::LabelStore(const Dataset& dataset, const std::string& collection)
@@ -81,6 +102,11 @@ std::shared_ptr<const LabelStore::OfSource> LabelStore::of(std::int32_t media) c
   for (const Row& row : own->rows) {
     if (row.track) own->tracks[*row.track].push_back(&row);
   }
+  for (const auto& [id, track] : own->tracks) {
+    const auto length = static_cast<std::uint64_t>(track.back()->frames.first - start_of(&track));
+    own->by_length[static_cast<int>(std::bit_width(length))].push_back(&track);
+  }
+  for (auto& [bits, some] : own->by_length) std::ranges::sort(some, {}, start_of);
   return sources_.keep(media, own, 256 + own->rows.capacity() * (sizeof(Row) + 16));
 }
 

@@ -20,13 +20,18 @@ class LabelStore {
     /// Of boxes and outputs. Its sides are NaN where there is none.
     Box box;
   };
+  /// Its rows, by frame.
+  using Track = std::vector<const Row*>;
   struct OfSource {
     /// By first frame.
     std::vector<Row> rows;
-    /// The rows of each track, by frame.
-    std::map<std::int64_t, std::vector<const Row*>> tracks;
+    std::map<std::int64_t, Track> tracks;
+    /// Tracks by their first frames, in lists for lengths of the same number of bits.
+    std::map<int, std::vector<const Track*>> by_length;
 
     std::span<const Row> in_frame(std::int32_t frame) const;
+    /// The tracks that begin before `last` and end after `first`, by id.
+    std::vector<const Track*> tracks_across(std::int32_t first, std::int32_t last) const;
   };
 
   LabelStore(const catalog::Dataset& dataset, const std::string& collection);

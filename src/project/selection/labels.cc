@@ -20,7 +20,7 @@ using namespace catalog;
 namespace {
 
 using Row = LabelStore::Row;
-using Track = std::vector<const Row*>;
+using Track = LabelStore::Track;
 
 const ColumnNames kKinds{"boxes", "masks", "keypoints", "captions"};
 constexpr int kPositionBits = 40;
@@ -160,21 +160,18 @@ class ProjectLabels final : public ItemLabels {
       visit(label);
     };
     if (kind == "captions") return visit_captions(*all, frames, offer);
-    std::vector<std::pair<std::int64_t, const Track*>> gapped;
-    for (const auto [first, last] = std::ranges::minmax(frames);
-         const auto& [id, track] : all->tracks) {
-      if (kind == "boxes" && interpolates_ && track.front()->frames.first < last.value &&
-          track.back()->frames.first > first.value)
-        gapped.emplace_back(id, &track);
-    }
+    const auto [first, last] = std::ranges::minmax(frames);
+    const auto gapped = kind == "boxes" && interpolates_
+                            ? all->tracks_across(first.value, last.value)
+                            : std::vector<const Track*>();
     for (std::int32_t at = 0; at < std::ssize(frames); ++at) {
       const std::int32_t frame = frames[at].value;
       const auto here = all->in_frame(frame);
       for (const Row& row : here) offer(row, {.frame = at, .box = row.box});
-      for (const auto& [id, track] : gapped) {
+      for (const Track* track : gapped) {
         // Where somebody drew other boxes and not this track's, it was not to be seen.
-        if ((!here.empty() && id != own_track) || frame <= track->front()->frames.first ||
-            frame >= track->back()->frames.first)
+        if ((!here.empty() && track->front()->track != own_track) ||
+            frame <= track->front()->frames.first || frame >= track->back()->frames.first)
           continue;
         const auto [box, row] = box_at(*track, frame, index);
         if (row->frames.first != frame)
