@@ -133,6 +133,12 @@ Array without(const Array& texts, const std::vector<std::string>& blanks) {
       .make_array();
 }
 
+/// Null if a value does not convert. Arrow describes each that does not, so a few are tried first.
+Array converted_to(const Array& texts, const Type& type) {
+  return try_cast(texts->Slice(0, 64), type).ok() ? try_cast(texts, type).ValueOr(nullptr)
+                                                  : nullptr;
+}
+
 /// A column takes another type than text only where that loses nothing, so "007" stays as it is.
 Array typed_column(const Array& given, const std::string& name, bool decimal_commas) {
   Array texts = without(call("utf8_trim_whitespace", {given}).make_array(), {""});
@@ -141,7 +147,10 @@ Array typed_column(const Array& given, const std::string& name, bool decimal_com
     return texts;
   if (texts->null_count() == texts->length()) return nulls(arrow::null(), texts->length());
   if (!matching(texts, R"(^(0[0-9x]|-?[0-9]{20,}$))").empty()) return texts;
-  if (name == "label") return try_cast(texts, arrow::int64()).ValueOr(texts);
+  if (name == "label") {
+    const Array numbers = converted_to(texts, arrow::int64());
+    return numbers ? numbers : texts;
+  }
   Array values = without(texts, {"NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A"});
   if (values->null_count() == values->length()) return texts;
   const arrow::compute::ReplaceSubstringOptions points(",", ".");
@@ -149,7 +158,7 @@ Array typed_column(const Array& given, const std::string& name, bool decimal_com
   for (const Type& type : {arrow::int64(), arrow::float64(), arrow::boolean(), arrow::date32(),
                            arrow::timestamp(arrow::TimeUnit::MICRO),
                            arrow::timestamp(arrow::TimeUnit::MICRO, "UTC")}) {
-    if (const auto converted = try_cast(values, type); converted.ok()) return *converted;
+    if (Array converted = converted_to(values, type)) return converted;
   }
   return texts;
 }
@@ -192,6 +201,23 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
   return arrow::Table::Make(arrow::schema(fields), columns, (*table)->num_rows());
 }
 
+/// Arrow crashes on a record that is null, and recurses into lists and objects without a limit.
+void check_outline(const LabelFile& file, std::span<const std::string_view> lines) {
+  constexpr int kDeepest = 64;
+  int depth = 0;
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    for (bool quoted = false, escaped = false; const char c : lines[line]) {
+      if (std::exchange(escaped, c == '\\' && !escaped)) continue;
+      if (depth == 0 && c != '{' && c != ' ' && c != '\t')
+        file.fail(fmt::format("line {}: each line must be one JSON object", line + 1));
+      quoted ^= c == '"';
+      depth += quoted ? 0 : c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+      if (depth > kDeepest)
+        file.fail(fmt::format("line {}: it is nested over {} deep", line + 1, kDeepest));
+    }
+  }
+}
+
 /// Arrow takes JSON text that looks like a date for a time, and drops its zone.
 Type with_times_as_text(const Type& type) {
   arrow::FieldVector fields = type->fields();
@@ -232,6 +258,7 @@ Inputs read_json_lines(const LabelFile& file) {
     if (!trimmed(all[line - 1]).empty()) lines.push_back(line);
   }
   if (lines.empty()) return {};
+  check_outline(file, all);
   auto parsing = arrow::json::ParseOptions::Defaults();
   const auto read_until = [&](std::int64_t line) {
     auto reading = arrow::json::ReadOptions::Defaults();

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/names.h"
+#include "base/require.h"
 #include "frameloom/error.h"
 #include "frameloom/report.h"
 #include "kernels/sampler.h"
@@ -71,6 +72,16 @@ Json layouts_json(const BatchDetails& batch) {
   return json;
 }
 
+/// The values of each random step, by its position.
+Json drawn_json(const Transform& transform, const Request& request) {
+  std::vector<Drawn> drawn;
+  place(transform, request.index->shown_size(), request.choices(0), request.index->name(), &drawn);
+  playback(transform, request.draws, &drawn);
+  Json by_step = Json::object();
+  for (const auto& [step, values] : drawn) by_step[std::to_string(step)] = values;
+  return by_step;
+}
+
 Json sample_json(const BatchDetails& batch, std::size_t sample) {
   const Request& request = batch.requests[sample];
   const Items& items = *batch.recipe->items;
@@ -92,12 +103,7 @@ Json sample_json(const BatchDetails& batch, std::size_t sample) {
     if (!std::isinf(stand_in->psnr)) json["psnr"] = std::round(stand_in->psnr * 100) / 100;
   }
   json["draws"] = fmt::format("{:016x}", request.draws);
-  std::vector<Drawn> drawn;
-  place(batch.recipe->transform, request.index->shown_size(), request.choices(0),
-        request.index->name(), &drawn);
-  playback(batch.recipe->transform, request.draws, &drawn);
-  Json& by_step = json["drawn"] = Json::object();
-  for (const auto& [step, values] : drawn) by_step[std::to_string(step)] = values;
+  json["drawn"] = drawn_json(batch.recipe->transform, request);
   return json;
 }
 
@@ -170,6 +176,12 @@ LoaderOptions options_from(const Json& manifest, const ReplayOptions& given) {
   return options;
 }
 
+std::size_t number_below(const Json& value, std::size_t count, const char* what) {
+  if (value.is_number_unsigned() && value.get<std::size_t>() < count) return value;
+  throw std::invalid_argument(
+      fmt::format("a sample has {} {:.40}, and there are {}", what, dump(value), count));
+}
+
 std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions& options) {
   const int format =
       manifest.at("format") == kManifestFormatWithLayouts && !manifest.at("layouts").empty()
@@ -188,32 +200,65 @@ std::shared_ptr<LoaderState> state_for(const Json& manifest, const ReplayOptions
     starts->resize(items->size());
   std::vector<FixedSample> samples;
   for (const Json& sample : manifest.at("samples")) {
-    samples.push_back({scanned ? samples.size() : sample.at("item").get<std::size_t>(),
-                       sample.at("frames"),
-                       std::stoull(sample.at("draws").get<std::string>(), nullptr, 16),
-                       sample.value("layout", "")});
-    const std::size_t item = samples.back().item;
-    if (item >= items->size() || samples.back().frames.empty())
-      throw std::invalid_argument("a sample is not one of its query's");
+    const std::size_t item =
+        scanned ? samples.size() : number_below(sample.at("item"), items->size(), "item");
+    const auto index = items->sources->index(items->all[item].source, Cancel::current());
     Json now;
-    items->describe(item, *items->sources->index(items->all[item].source, Cancel::current()), now);
+    items->describe(item, *index, now);
     if (now["fingerprint"] != sample.at("fingerprint"))
       throw IoError(sample.at("media"), "the source changed after the batch was made");
+    for (const Json& frame : sample.at("frames"))
+      number_below(frame, index->frame_count(), "frame");
+    const std::string draws = sample.at("draws");
+    require(draws.size() == 16 && draws.find_first_not_of("0123456789abcdef") == draws.npos,
+            "a sample's draws are not 16 hexadecimal digits");
+    samples.push_back(
+        {item, sample.at("frames"), std::stoull(draws, nullptr, 16), sample.value("layout", "")});
+    require(!samples.back().frames.empty(), "a sample has no frames");
   }
   if (samples.empty()) throw std::invalid_argument("it has no samples");
   return std::make_shared<LoaderState>(items, sampling, transform_from(manifest.at("transform")),
                                        options_from(manifest, options), std::move(samples));
 }
 
+/// A manifest also has what follows from its other values, which shows damage to either.
+void check_outcome(const Json& manifest, const BatchDetails& batch) {
+  const Json& shape = manifest.at("output").at("shape");
+  const auto& own = batch.spec.shape;
+  // Samples may have been picked from it, and the bytes of planes depend on the device.
+  require(batch.recipe->options.format == BatchFormat::kYuv ||
+              (shape.is_array() && shape.size() == own.size() &&
+               std::equal(own.begin() + 1, own.end(), shape.begin() + 1)),
+          "its shape is not what its samples and transform give");
+  // Machines differ in the last digits of exp and log.
+  const auto near = [](double a, double b) { return std::abs(a - b) <= 1e-6 * (1 + std::abs(a)); };
+  for (std::size_t sample = 0; sample < batch.requests.size(); ++sample) {
+    using Steps = std::map<std::string, std::vector<double>>;
+    const Steps again = drawn_json(batch.recipe->transform, batch.requests[sample]);
+    const Steps recorded = manifest["samples"][sample].at("drawn");
+    require(std::ranges::equal(again, recorded,
+                               [&](const auto& a, const auto& b) {
+                                 return a.first == b.first &&
+                                        std::ranges::equal(a.second, b.second, near);
+                               }),
+            "a sample's drawn values are not what its draws and transform give");
+  }
+}
+
 /// Runs `work` on the parsed text, and makes one kind of error of all that may be wrong with it.
 template <class Work>
 auto with_manifest(std::string_view text, const Work& work) {
+  // Copying and printing JSON recurse.
+  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+    require(depth < 64, "it is nested too deeply");
+    return true;
+  };
   const auto refuse = [](const std::exception& error) {
     return std::invalid_argument(
         fmt::format("this is not a manifest that can be used: {}", error.what()));
   };
   try {
-    return work(Json::parse(text));
+    return work(Json::parse(text, limit_depth));
   } catch (const Json::exception& error) {
     throw refuse(error);
   } catch (const std::logic_error& error) {
@@ -329,7 +374,9 @@ Batch replay(std::string_view manifest, const ReplayOptions& options) {
   const auto [state, epoch] = with_manifest(manifest, [&](const Json& json) {
     return std::pair(state_for(json, options), json.at("loader").at("epoch").get<std::uint64_t>());
   });
-  return Loader(state).epoch(epoch).next().value();
+  Batch batch = Loader(state).epoch(epoch).next().value();
+  with_manifest(manifest, [&](const Json& json) { check_outcome(json, *batch.details); });
+  return batch;
 }
 
 }  // namespace frameloom

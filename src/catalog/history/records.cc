@@ -107,7 +107,13 @@ Record decode(const std::string& text, const std::string& path) {
       throw DataError(path, fmt::format("it has format {}, and this Frameloom reads {}; upgrade",
                                         format, kFormatVersion));
     }
-    return json.get<Record>();
+    auto record = json.get<Record>();
+    // No hash covers an entry of the log, and its own go into paths.
+    if constexpr (std::is_same_v<Record, LogRecord>) {
+      if ((record.revision + record.state).find_first_not_of("0123456789abcdef") != text.npos)
+        throw DataError(path, "the file is damaged: its hashes are not hexadecimal");
+    }
+    return record;
   } catch (const Json::exception& error) {
     throw DataError(path, std::string("the file is damaged: ") + error.what());
   }

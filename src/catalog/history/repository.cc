@@ -86,6 +86,10 @@ Head Repository::head() const {
   std::int64_t step = 1;
   while (exists(present + step)) step *= 2;
   while ((step /= 2) > 0) exists(present + step);
+  // A lost entry would pass for the end, and the next commit would hide behind the later ones.
+  if (seen < 0 && store_->get(log_key(present + 2)) && !exists(present + 1))
+    throw DataError(store_->path(log_key(present + 1)),
+                    "the project lacks this file, and has later ones");
   seen_position_ = present;
   const auto entry = decode<LogRecord>(text, store_->path(log_key(present)));
   return {present, revision(entry.revision), *object<State>(entry.state)};

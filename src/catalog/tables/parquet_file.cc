@@ -165,7 +165,9 @@ StoredFile put_parquet(Repository& repository, const arrow::Buffer& encoded) {
 
 Table read_parquet(std::shared_ptr<arrow::Buffer> content) {
   parquet::arrow::FileReaderBuilder builder;
-  must(builder.Open(std::make_shared<arrow::io::BufferReader>(std::move(content))));
+  parquet::ReaderProperties checking;
+  checking.set_page_checksum_verification(true);
+  must(builder.Open(std::make_shared<arrow::io::BufferReader>(std::move(content)), checking));
   parquet::ArrowReaderProperties properties;
   properties.set_pre_buffer(false);
   return must(must(builder.properties(properties)->Build())->ReadTable());

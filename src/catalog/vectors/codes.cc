@@ -37,6 +37,23 @@ double length_of(std::span<const float> vector) {
   return std::sqrt(squares);
 }
 
+/// Writes a value of `code` for each of `vector`, and returns their scale and error.
+std::pair<float, float> quantize(std::span<const float> vector, std::int8_t* code) {
+  double largest = 0;
+  for (const double value : vector) largest = std::max(largest, std::abs(value));
+  const double length = length_of(vector);
+  const double step = largest > 0 ? largest / 127 : 1;
+  const double per_step = 1 / step;
+  double lost = 0;
+  for (const double value : vector) {
+    *code = static_cast<std::int8_t>(value * per_step + std::copysign(0.5, value));
+    const double rest = value - *code++ * step;
+    lost += rest * rest;
+  }
+  if (length == 0) return {0, 0};
+  return {static_cast<float>(step / length), static_cast<float>(std::sqrt(lost) / length)};
+}
+
 /// Any place that holds these bytes will do. The likeliest is just after the row before.
 std::int64_t locate(std::string_view file, std::string_view wanted, std::size_t from) {
   std::size_t found = file.find(wanted, from);
@@ -61,20 +78,9 @@ Bytes encode_codes(const Rows& rows, ByteView parquet) {
         values<float>(vectors.values()).subspan(vectors.value_offset(row), header.width);
     const std::string_view bytes(reinterpret_cast<const char*>(vector.data()), vector.size_bytes());
     next = offsets.emplace_back(locate(text_of(parquet), bytes, next)) + bytes.size();
-    double largest = 0;
-    for (const double value : vector) largest = std::max(largest, std::abs(value));
-    const double length = length_of(vector);
-    const double step = largest > 0 ? largest / 127 : 1;
-    const double per_step = 1 / step;
-    auto* code = reinterpret_cast<std::int8_t*>(&file[codes_offset(header) + row * stride]);
-    double lost = 0;
-    for (const double value : vector) {
-      *code = static_cast<std::int8_t>(value * per_step + std::copysign(0.5, value));
-      const double rest = value - *code++ * step;
-      lost += rest * rest;
-    }
-    scales.push_back(length > 0 ? static_cast<float>(step / length) : 0);
-    errors.push_back(length > 0 ? static_cast<float>(std::sqrt(lost) / length) : 0);
+    const auto [scale, error] = quantize(
+        vector, reinterpret_cast<std::int8_t*>(&file[codes_offset(header) + row * stride]));
+    scales.push_back(scale), errors.push_back(error);
   }
   std::uint8_t* out = file.data();
   const auto put = [&](const auto& list) {
@@ -127,6 +133,17 @@ void Codes::estimate(const Probe& probe, std::int64_t first, std::span<float> si
   dot_rows(probe.coded, code(first), similarities);
   for (std::size_t i = 0; i < similarities.size(); ++i)
     similarities[i] *= scales[first + i] * (1 / kProbeScale);
+}
+
+bool Codes::are_of(std::int64_t row, std::span<const float> vector) const {
+  if (!std::ranges::all_of(vector, [](float value) { return std::isfinite(value); })) return false;
+  std::vector<std::int8_t> own(vector.size());
+  const auto [scale, error] = quantize(vector, own.data());
+  // The machine that wrote them may have rounded in another way.
+  const auto near = [](float a, float b) { return std::abs(a - b) <= kRounding * (b + kRounding); };
+  return near(scale, scales[row]) && near(error, errors[row]) &&
+         std::equal(own.begin(), own.end(), code(row),
+                    [](int a, int b) { return std::abs(a - b) <= 1; });
 }
 
 float Codes::similarity(std::int64_t a, std::int64_t b) const {

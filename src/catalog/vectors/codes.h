@@ -31,6 +31,9 @@ struct Codes {
   float error(std::int64_t row, const Probe& probe) const {
     return errors[row] + probe.error * (1 + errors[row]);
   }
+  /// Whether a row's code, scale and error are those of `vector`, which together show any damage to
+  /// it that would move a score by more than rounding does.
+  bool are_of(std::int64_t row, std::span<const float> vector) const;
   /// An estimate for two rows.
   float similarity(std::int64_t a, std::int64_t b) const;
   const std::int8_t* code(std::int64_t row) const { return codes + row * stride; }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <queue>
 
+#include "base/hash.h"
 #include "base/process.h"
 #include "frameloom/error.h"
 #include "io/location.h"
@@ -41,9 +42,13 @@ class Largest {
 }  // namespace
 
 std::shared_ptr<const Codes> open_codes(const Repository& repository, const DataFile& file) {
-  const std::string key = file.companions.at("codes").key();
+  const StoredFile& stored = file.companions.at("codes");
+  const std::string key = stored.key();
   return repository.cached<Codes>(key, [&] {
     Codes codes(repository.store().map(key), repository.store().path(key));
+    if (!stored.name.starts_with(hash_text(text_of(codes.mapped.bytes))))
+      throw DataError(repository.store().path(key),
+                      "the file is damaged: it does not match its hash");
     // Mapped pages are the system's to drop, but each mapping takes one of a limited number.
     const std::size_t bytes = is_url(repository.location()) ? codes.mapped.bytes.size() : 64 << 10;
     return std::pair(std::move(codes), bytes);
@@ -52,8 +57,7 @@ std::shared_ptr<const Codes> open_codes(const Repository& repository, const Data
 
 Ranking::Ranking(const Media& media, const std::string& table, std::span<const float> vector,
                  const FrameSet* allowed, bool approximate)
-    : media_(media),
-      repository_(*media.dataset().repository),
+    : repository_(*media.dataset().repository),
       table_(media.dataset(), table),
       probe_(vector),
       allowed_(allowed),
@@ -158,7 +162,7 @@ std::vector<Hit> Ranking::score(const File& file, const Positions& rows) const {
   const Codes& codes = *file.codes;
   const auto source = repository_.store().open(file.data->parquet.key());
   const auto damaged = [&] {
-    return DataError(source->name(), "the file, or that of its codes, is damaged; run verify");
+    return DataError(source->name(), "the file is damaged: it does not match its codes");
   };
   const std::int64_t bytes = codes.width * std::int64_t{sizeof(float)};
   std::vector<float> vectors(rows.size() * codes.width);
@@ -171,9 +175,9 @@ std::vector<Hit> Ranking::score(const File& file, const Positions& rows) const {
   }
   source->read(requests);
 
-  MediaFacts facts(media_);
   std::vector<Hit> hits;
   for (const float* vector = vectors.data(); const std::int64_t row : rows) {
+    if (!codes.are_of(row, {vector, probe_.exact.size()})) throw damaged();
     double product = 0;
     double squares = 0;
     for (const double wanted : probe_.exact) {
@@ -182,14 +186,7 @@ std::vector<Hit> Ranking::score(const File& file, const Positions& rows) const {
       squares += value * value;
     }
     const auto exact = static_cast<float>(squares == 0 ? 0 : product / std::sqrt(squares));
-    float estimate = 0;
-    codes.estimate(probe_, row, {&estimate, 1});
-    const auto [id, frames] = place_of(codes, row);
-    if (!(std::abs(exact - estimate) <= codes.error(row, probe_)) || id < 0 || media_.row(id) < 0 ||
-        frames.first < 0 || frames.first > frames.last || frames.last >= facts.frames(id)) {
-      throw damaged();
-    }
-    hits.push_back({file.first_row + row, {id, frames}, exact});
+    hits.push_back({file.first_row + row, place_of(codes, row), exact});
   }
   return hits;
 }

@@ -39,7 +39,6 @@ class Ranking {
   std::optional<Positions> follow_graph(const File& file, std::int64_t count) const;
   std::vector<Hit> score(const File& file, const Positions& rows) const;
 
-  const Media& media_;
   const Repository& repository_;
   const StoredTable table_;
   const Probe probe_;
