@@ -1,19 +1,19 @@
 """The ways to serve a list of requests. Each returns the seconds that it took."""
 
+import json
 import subprocess
 import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 from torchvision.transforms.v2 import functional
 
 import frameloom as fl
-from workloads import CLIP_FPS, CLIP_FRAMES, FPS, SIZE, Request
+from workloads import BUILD, CLIP_FPS, CLIP_FRAMES, FPS, SIZE, Request
 
 BATCH = 128
 MEAN = [0.485, 0.456, 0.406]
@@ -55,11 +55,16 @@ def time_frameloom(
     return seconds
 
 
-def time_limit(program: Path, requests: list[Request], device: str, threads: int) -> float:
-    lines = "".join(" ".join(map(str, request.frames)) + "\n" for request in requests)
-    command = [str(program), requests[0].path, device, str(threads)]
-    done = subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True)
+def time_program(command: list[Any], requests: list[Request]) -> float:
+    """Runs one of the C++ benchmarks, which print their own seconds."""
+    listed = json.dumps([[request.path, request.frames] for request in requests])
+    words = [str(BUILD / "bench" / command[0]), *map(str, command[1:])]
+    done = subprocess.run(words, input=listed, stdout=subprocess.PIPE, text=True, check=True)
     return float(done.stdout)
+
+
+def time_limit(requests: list[Request], device: str, threads: int) -> float:
+    return time_program(["decode_limit", device, threads], requests)
 
 
 @dataclass(frozen=True)

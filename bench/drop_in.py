@@ -11,9 +11,8 @@ import torch
 from torchcodec import decoders, samplers
 
 from frameloom.compat.torchcodec import VideoDecoder
-from throughput import BUILD
 from timing import rates, seconds
-from workloads import Workload
+from workloads import BUILD, Workload
 
 CONTENDERS = {"Frameloom": VideoDecoder, "TorchCodec": decoders.VideoDecoder}
 SIZES = {320: 568, 720: 1280, 1080: 1920}

@@ -11,8 +11,7 @@ import torch
 
 import frameloom as fl
 from contenders import frameloom_loader
-from throughput import BUILD
-from workloads import FPS, FRAMES, WORKLOADS
+from workloads import BUILD, FPS, FRAMES, WORKLOADS
 
 MB = 1e6
 

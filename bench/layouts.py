@@ -17,9 +17,9 @@ import torch
 
 import frameloom as fl
 from contenders import TorchCodec
-from throughput import BUILD, GPU_THREADS, tune
+from throughput import GPU_THREADS, tune
 from timing import seconds
-from workloads import CLIP_FPS, CLIP_FRAMES, FPS, FRAMES, SIZE, WORKLOADS, Request
+from workloads import BUILD, CLIP_FPS, CLIP_FRAMES, FPS, FRAMES, SIZE, WORKLOADS, Request
 
 CORES = len(os.sched_getaffinity(0))
 CLIP = CLIP_FRAMES / CLIP_FPS

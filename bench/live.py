@@ -19,6 +19,8 @@ import torch
 from torch.nn import functional
 
 import frameloom as fl
+from contenders import time_limit
+from workloads import Request
 
 FPS, FRAMES, SIZE, MAX_DELAY = 60, 600, (720, 1280), 0.1
 MATRIX = [[1.1, -0.05, -0.05], [-0.05, 1.1, -0.05], [-0.05, -0.05, 1.1]]
@@ -182,12 +184,8 @@ def count_gpu_work(run, path: Path, count: int) -> None:
 
 def decode_limit(path: Path, device: str) -> float:
     threads = len(os.sched_getaffinity(0)) if device == "cpu" else 14
-    program = os.environ.get("DECODE_LIMIT", Path(__file__).parents[1] / "build/bench/decode_limit")
-    requests = (" ".join(map(str, range(FRAMES))) + "\n") * threads
-    seconds = subprocess.check_output(
-        [program, path, device, str(threads)], input=requests, text=True
-    )
-    return threads * FRAMES / float(seconds) / FPS
+    requests = [Request(str(path), list(range(FRAMES)))] * threads
+    return threads * FRAMES / time_limit(requests, device, threads) / FPS
 
 
 def check_same_pixels(path: Path, device: str) -> None:

@@ -18,9 +18,8 @@ from typing import Any
 import torch
 
 from contenders import TorchCodec, frameloom_loader, time_frameloom
-from throughput import BUILD
 from timing import rates
-from workloads import WORKLOADS, Request
+from workloads import BUILD, WORKLOADS, Request
 
 sys.path.append(str(BUILD.parent / "tests" / "python"))
 from servers import S3_KEY, S3_SECRET, free_address, minio, s3_environment

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import frameloom as fl
 from contenders import time_limit
-from throughput import BUILD
 from timing import rates, seconds
-from workloads import Request
+from workloads import BUILD, Request
 
 FRAMES = 200
 CAMERAS = 4
@@ -53,16 +52,15 @@ def main() -> None:
     )
     videos = {str(camera): fl.Video(camera) for camera in cameras}
     cores = len(os.sched_getaffinity(0))
-    limit = BUILD / "bench" / "decode_limit"
 
     # A batch has one sample from each file, so that none share any decoding.
     timers = {
         "loader": lambda: seconds(lambda: sum(map(len, query.to_numpy(CAMERAS)))),
-        "dav1d": lambda: time_limit(limit, requests, "cpu", cores),
+        "dav1d": lambda: time_limit(requests, "cpu", cores),
         "read": lambda: seconds(
             lambda: sum(len(videos[r.path].read(r.frames, threads=1)) for r in requests)
         ),
-        "dav1d on one": lambda: time_limit(limit, requests, "cpu", 1),
+        "dav1d on one": lambda: time_limit(requests, "cpu", 1),
     }
     rate = rates(timers, len(requests), options.rounds)
     print("Requests a second, each two full-size RGB frames")

@@ -14,9 +14,8 @@ import torch
 
 from contenders import TorchCodec, frameloom_loader, time_frameloom, time_limit
 from timing import rates
-from workloads import WORKLOADS, Request, Workload
+from workloads import BUILD, WORKLOADS, Request, Workload
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
 GPU_THREADS = 14
 
 
@@ -56,7 +55,7 @@ def measure(workload: Workload, options: argparse.Namespace, links: Path) -> dic
     threads = cores if on_cpu else GPU_THREADS
     timers = {
         "frameloom": lambda: time_frameloom(requests, device),
-        "limit": lambda: time_limit(options.limit, requests, device, threads),
+        "limit": lambda: time_limit(requests, device, threads),
     }
     result: dict[str, Any] = {"workload": workload.name, "requests": count}
     time_frameloom(trial, device)
@@ -93,7 +92,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the median of these is reported")
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--cache", type=Path, default=BUILD / "workloads")
-    parser.add_argument("--limit", type=Path, default=BUILD / "bench" / "decode_limit")
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)

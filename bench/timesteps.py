@@ -18,8 +18,8 @@ from torchcodec.decoders import VideoDecoder
 
 import frameloom as fl
 from robot import FRAMES, encode
-from throughput import BUILD
 from timing import rates, seconds
+from workloads import BUILD
 
 sys.path.append(str(BUILD.parent / "tests" / "python"))
 from recordings import VIDEO_PATH, write_recording

@@ -16,9 +16,8 @@ from typing import Any
 import numpy as np
 
 import frameloom as fl
-from workloads import CLIP_FPS, CLIP_FRAMES, SIZE, WORKLOADS
+from workloads import BUILD, CLIP_FPS, CLIP_FRAMES, SIZE, WORKLOADS
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
 CLIP = {"clip": CLIP_FRAMES / CLIP_FPS, "fps": CLIP_FPS}
 SPANS = 5
 RANKS = 64

@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+BUILD = Path(__file__).resolve().parent.parent / "build"
 FRAMES = 600
 FPS = 30
 CLIP_FRAMES = 32
