@@ -11,7 +11,7 @@
 #include <algorithm>
 
 #include "kernels/highway_filter-inl.h"
-#include "kernels/tone_tables.h"
+#include "kernels/tone_curves.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace frameloom::HWY_NAMESPACE {
@@ -26,35 +26,42 @@ HWY_INLINE Vector dot(const float* row, const Vector (&values)[3], Vector sum) {
   return sum;
 }
 
-HWY_INLINE Vector interpolated(const ToneTables::Curve& curve, Vector at) {
+template <int kDegree>
+HWY_INLINE Vector value_of(const CurveFit<kDegree>& curve, Vector argument) {
   const Floats d;
-  const Vector place = clamp_unit(at) * hn::Set(d, ToneTables::kSteps);
-  const auto step = hn::ConvertTo(Ints(), place);
-  const Vector below = hn::GatherIndex(d, curve.data(), step);
-  const Vector above = hn::GatherIndex(d, curve.data() + 1, step);
-  return hn::MulAdd(place - hn::ConvertTo(d, step), above - below, below);
+  const Vector at = hn::MulAdd(argument, hn::Set(d, curve.scale), hn::Set(d, curve.shift));
+  Vector sum = hn::Set(d, curve.terms[kDegree]);
+  HWY_UNROLL(16)
+  for (int i = kDegree - 1; i >= 0; --i) sum = hn::MulAdd(sum, at, hn::Set(d, curve.terms[i]));
+  return sum;
 }
 
-HWY_INLINE Vector nearest(const ToneTables::Curve& curve, Vector at) {
-  const Floats d;
-  return hn::GatherIndex(d, curve.data(),
-                         hn::NearestInt(clamp_unit(at) * hn::Set(d, ToneTables::kSteps)));
+HWY_INLINE Vector fourth_root(Vector value) { return hn::Sqrt(hn::Sqrt(value)); }
+
+HWY_INLINE Vector to_light(HdrCurve kind, const ToneCurves& curves, Vector coded) {
+  if (kind == HdrCurve::kHlg) {
+    return hn::IfThenElse(coded > hn::Set(Floats(), tone::kHlgJoint),
+                          value_of(curves.hlg_bright, coded), value_of(curves.hlg_dark, coded));
+  }
+  const Vector root = value_of(curves.pq, hn::Sqrt(coded));
+  return (root * root) * (root * root);
 }
 
-HWY_INLINE void tone_map(const ColorPipeline& color, const ToneTables& tables, Vector (&rgb)[3]) {
+/// As tone::compression.
+HWY_INLINE Vector compression(const Vector (&rgb)[3]) {
   const Floats d;
-  const bool pq = color.hdr == HdrCurve::kPq;
-  Vector light[3];
-  for (int c = 0; c < 3; ++c) light[c] = interpolated(pq ? tables.pq : tables.hlg, rgb[c]);
-  constexpr float kShares[] = {tone::kRedShare, tone::kGreenShare, tone::kBlueShare};
-  const Vector gain =
-      pq ? hn::Set(d, 1) : nearest(tables.hlg_gain, hn::Sqrt(dot(kShares, light, hn::Zero(d))));
-  for (int c = 0; c < 3; ++c) rgb[c] = gain * dot(color.gamut[c], light, hn::Zero(d));
-  const Vector brightest =
-      hn::Max(hn::Max(rgb[0], rgb[1]), hn::Max(rgb[2], hn::Set(d, tone::kKnee)));
-  const Vector scale =
-      nearest(tables.compressed, brightest * hn::Set(d, 1 / tone::kPeak)) / brightest;
-  for (Vector& channel : rgb) channel = nearest(tables.srgb, hn::Sqrt(clamp_unit(channel * scale)));
+  const Vector knee = hn::Set(d, tone::kKnee), one = hn::Set(d, 1);
+  const Vector brightest = hn::Max(hn::Max(rgb[0], rgb[1]), hn::Max(rgb[2], knee));
+  const Vector above = hn::Min(brightest, hn::Set(d, tone::kPeak)) - knee;
+  const Vector x = above * hn::Set(d, 1 / (1 - tone::kKnee));
+  const Vector lift = hn::MulAdd(x, hn::Set(d, 1 / (tone::kWhite * tone::kWhite)), one);
+  return hn::MulAdd(above, lift, knee * (one + x)) / (brightest * (one + x));
+}
+
+HWY_INLINE Vector to_srgb(const ToneCurves& curves, Vector light) {
+  return hn::IfThenElse(light > hn::Set(Floats(), tone::kSrgbJoint),
+                        value_of(curves.srgb, fourth_root(light)),
+                        light * hn::Set(Floats(), tone::kSrgbSlope));
 }
 
 /// Replaces `count` coded pixels, rounded up to whole vectors, by RGB from 0 to 1.
@@ -69,16 +76,39 @@ inline void to_rgb_in_place(const ColorPipeline& color, const std::array<float*,
     }
     return;
   }
-  const ToneTables& tables = ToneTables::get();
-  for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
-    Vector coded[3];
-    Vector rgb[3];
-    for (int c = 0; c < 3; ++c) coded[c] = hn::LoadU(d, planes[c] + x);
-    for (int c = 0; c < 3; ++c)
-      rgb[c] = clamp_unit(dot(color.to_rgb[c], coded, hn::Set(d, color.to_rgb[c][3])));
-    tone_map(color, tables, rgb);
-    for (int c = 0; c < 3; ++c) hn::StoreU(rgb[c], d, planes[c] + x);
-  }
+  // A loop for each stage, as one long chain of operations would leave the processor waiting.
+  const auto each = [&](const auto& stage) HWY_ATTR {
+    for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
+      Vector in[3], out[3];
+      HWY_UNROLL(3)
+      for (int c = 0; c < 3; ++c) in[c] = hn::LoadU(d, planes[c] + x);
+      stage(in, out);
+      HWY_UNROLL(3)
+      for (int c = 0; c < 3; ++c) hn::StoreU(out[c], d, planes[c] + x);
+    }
+  };
+  const ToneCurves& curves = ToneCurves::get();
+  each([&](const Vector(&coded)[3], Vector(&light)[3]) HWY_ATTR {
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c) {
+      const Vector value = dot(color.to_rgb[c], coded, hn::Set(d, color.to_rgb[c][3]));
+      light[c] = to_light(color.hdr, curves, clamp_unit(value));
+    }
+  });
+  each([&](const Vector(&light)[3], Vector(&rgb)[3]) HWY_ATTR {
+    constexpr float kShares[] = {tone::kRedShare, tone::kGreenShare, tone::kBlueShare};
+    const Vector gain =
+        color.hdr == HdrCurve::kPq
+            ? hn::Set(d, 1)
+            : value_of(curves.hlg_gain, fourth_root(hn::Abs(dot(kShares, light, hn::Zero(d)))));
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c) rgb[c] = gain * dot(color.gamut[c], light, hn::Zero(d));
+  });
+  each([&](const Vector(&light)[3], Vector(&rgb)[3]) HWY_ATTR {
+    const Vector scale = compression(light);
+    HWY_UNROLL(3)
+    for (int c = 0; c < 3; ++c) rgb[c] = to_srgb(curves, clamp_unit(light[c] * scale));
+  });
 }
 
 /// The last stage as one affine map and a clamp, with the normalization folded into both.

@@ -43,6 +43,10 @@ constexpr float kWhiteNits = 203;
 constexpr float kPeak = 1000 / kWhiteNits;
 /// Light below this passes unchanged.
 constexpr float kKnee = 0.5F;
+/// Where the curves' pieces meet.
+constexpr float kHlgJoint = 0.5F;
+constexpr float kSrgbJoint = 0.0031308F;
+constexpr float kSrgbSlope = 12.92F;
 constexpr float kRedShare = 0.2627F;
 constexpr float kGreenShare = 0.6780F;
 constexpr float kBlueShare = 0.0593F;
@@ -56,24 +60,26 @@ FRAMELOOM_ANYWHERE float pq_to_light(float coded) {
 
 /// The inverse HLG OETF of ITU-R BT.2100: scene light from 0 to 1.
 FRAMELOOM_ANYWHERE float hlg_to_scene(float coded) {
-  if (coded <= 0.5F) return coded * coded / 3;
+  if (coded <= kHlgJoint) return coded * coded / 3;
   return (expf((coded - 0.55991073F) / 0.17883277F) + 0.28466892F) / 12;
 }
 
 /// What a 1000 cd/m2 display multiplies scene light by, given its luminance.
 FRAMELOOM_ANYWHERE float hlg_display_gain(float luminance) { return kPeak * powf(luminance, 0.2F); }
 
+/// Where kPeak lies above the knee, in units of the room between the knee and SDR white.
+constexpr float kWhite = (kPeak - kKnee) / (1 - kKnee);
+
 /// What to multiply a pixel by, given its brightest channel: an extended Reinhard curve above the
 /// knee. Scaling all channels alike keeps the hue.
 FRAMELOOM_ANYWHERE float compression(float brightest) {
   if (brightest <= kKnee) return 1;
-  constexpr float kWhite = (kPeak - kKnee) / (1 - kKnee);
   const float x = (fminf(brightest, kPeak) - kKnee) / (1 - kKnee);
   return (kKnee + (1 - kKnee) * x * (1 + x / (kWhite * kWhite)) / (1 + x)) / brightest;
 }
 
 FRAMELOOM_ANYWHERE float light_to_srgb(float light) {
-  return light <= 0.0031308F ? 12.92F * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
+  return light <= kSrgbJoint ? kSrgbSlope * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
 }
 
 }  // namespace tone
