@@ -63,7 +63,7 @@ class Query {
   /// Disjoint parts with about these shares. Items stay together that agree in `by`, which is
   /// "media", "item" or a column of the media. Adding data moves nothing between the parts.
   std::vector<Query> split(const std::vector<double>& shares, std::uint64_t seed = 0,
-                           const std::string& by = "media") const;
+                           const std::string& by = "fingerprint") const;
 
   Query sample(Sampling sampling) const;
   Query transform(const Transform& transform) const;

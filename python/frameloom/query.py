@@ -232,10 +232,11 @@ class Query:
         """Keeps the first `count` items."""
         return self._then(_Call("limit", (whole(count, "count"),)))
 
-    def split(self, *shares: Any, seed: int = 0, by: str = "media") -> tuple["Query", ...]:
+    def split(self, *shares: Any, seed: int = 0, by: str = "fingerprint") -> tuple["Query", ...]:
         """Disjoint parts with about these shares, such as `split(0.8, 0.2)`.
 
-        Items stay together that agree in `by`: "media", a column of the media, or "item" for none.
+        Items stay together that agree in `by`: a column of the media, "media" for their source, or
+        "item" for none. By default copies of a file stay together too.
         Adding data moves nothing from one part to another.
         """
         listed = shares[0] if len(shares) == 1 and not is_scalar(shares[0]) else shares

@@ -21,6 +21,15 @@ def copies(video, folder, names):
     return paths
 
 
+def variants(video, folder, names):
+    """Copies of an MP4 file that differ in a box which players ignore."""
+    paths = copies(video, folder, names)
+    for number, path in enumerate(paths):
+        with path.open("ab") as file:
+            file.write(b"\0\0\0\x0cfree" + number.to_bytes(4))
+    return paths
+
+
 def box(media="a.mp4", frame=0, **more):
     return {"media": media, "frame": frame, "x1": 1.0, "y1": 2.0, "x2": 30.0, "y2": 40.0} | more
 

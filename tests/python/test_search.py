@@ -75,7 +75,7 @@ def test_filters_come_before_the_top_k(encode, tmp_path):
         frames = [b["frame"] for b in street.boxes if (b["media"], b["track_id"]) == (media, track)]
         peaks.append(best([(media, track, f) for f in range(min(frames), max(frames) + 1)])[0])
     assert found(search.each("tracks"), "track_id", "frame") == best(peaks)
-    part = street.project.visual.split(1, 1, seed=1)[0]
+    part = street.project.visual.split(1, 1, seed=1, by="media")[0]
     assert found(part.search(wanted, 5), "frame") == best(
         key for key in scores if key[0] in map(name, part.media)
     )

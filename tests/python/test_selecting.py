@@ -2,6 +2,8 @@
 
 import pickle
 import random
+import shutil
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 
 import frameloom as fl
 from footage import host
-from labelled import FRAMES, LABELS, RATE, Street, box, copies, name
+from labelled import FRAMES, LABELS, RATE, Street, box, copies, name, variants
 
 
 @pytest.fixture(scope="module")
@@ -195,7 +197,7 @@ def test_order_and_limit(street):
 
 def test_splits_are_seeded_disjoint_and_stable(encode, tmp_path):
     project = fl.Project.create(tmp_path / "p")
-    paths = copies(encode(frames=2), tmp_path, [f"{i:03}.mp4" for i in range(400)])
+    paths = variants(encode(frames=2), tmp_path, [f"{i:03}.mp4" for i in range(400)])
     project.add_media("d", paths[:300])
     project.add_column("d", "media", "camera", fl.media.media_id % 20)
     train, rest = project.visual.split(0.8, 0.2, seed=3)
@@ -212,6 +214,22 @@ def test_splits_are_seeded_disjoint_and_stable(encode, tmp_path):
     project.add_media("d", paths)
     assert project.visual.split(0.8, 0.2, seed=3)[0].media[: train.count()] == train.media
     assert pickle.loads(pickle.dumps(rest)).media == rest.media
+
+
+def test_copies_of_a_file_stay_on_one_side_of_a_split(encode, tmp_path):
+    project = fl.Project.create(tmp_path / "p")
+    paths = variants(encode(frames=2), tmp_path / "a", [f"{i}.mp4" for i in range(40)])
+    project.add_media("d", paths)
+    project.add_media("e", shutil.copytree(tmp_path / "a", tmp_path / "b"))
+
+    def shared(**options):
+        a, b = ({Path(m).name for m in p.media} for p in project.visual.split(1, 1, **options))
+        assert a
+        assert b
+        return a & b
+
+    assert not shared()
+    assert shared(by="media")
 
 
 def test_selected_frames_reach_the_loader_with_their_columns(street, encode, device):

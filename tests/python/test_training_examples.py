@@ -11,7 +11,7 @@ from PIL import Image
 
 import frameloom as fl
 from footage import ffmpeg
-from labelled import XYXY, copies, rows
+from labelled import XYXY, rows, variants
 from servers import torchrun
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -23,7 +23,7 @@ def command(tmp_path):
     for name, stripes in {"across": "Y", "upright": "X"}.items():
         scene = f"nullsrc=size=64x64:rate=8,geq=128+100*sin({stripes}/2+N):128:128"
         ffmpeg("-f", "lavfi", "-i", scene, "-frames:v", 12, video := tmp_path / f"{name}.mp4")
-        copies(video, tmp_path / "videos" / name, [f"{i}.mp4" for i in range(20)])
+        variants(video, tmp_path / "videos" / name, [f"{i}.mp4" for i in range(20)])
     folders = tmp_path / "videos", tmp_path / "run"
     return [EXAMPLES / "train_classifier.py", *folders, "--size=32", "--batch=4"]
 
