@@ -13,15 +13,6 @@ using namespace catalog;
 
 namespace {
 
-/// The frame that starts closest to `time`.
-std::int32_t nearest_frame(const Timeline& timeline, double time) {
-  const std::int32_t last = timeline.frame_count() - 1;
-  const std::int32_t shown = std::clamp(timeline.frame_at(time), 0, last);
-  return shown < last && timeline.seconds(shown + 1) - time < time - timeline.seconds(shown)
-             ? shown + 1
-             : shown;
-}
-
 /// input_of would take a feature such as "class" for one of ours, so those pass under a mark.
 Input frames_input(Rows rows, const Origin& origin) {
   const std::string mark = "feature ";
@@ -62,7 +53,7 @@ void LeRobot::add_camera(const Camera& camera, const Media& media, Inputs& input
       const double stamp = values<double>(stamps)[row];
       const double time = camera.starts[episode] + stamp;
       const Timeline& timeline = facts.timeline(ids[row] = sources[episode]);
-      const std::int32_t frame = frames[row] = nearest_frame(timeline, time);
+      const std::int32_t frame = frames[row] = timeline.nearest(time);
       const auto fail = [&](const std::string& cause) {
         origin.fail(fmt::format("episode {} has a step at {:.4f} s of {}, whose nearest frame {}",
                                 numbers[row], time, camera.files[episode], cause));

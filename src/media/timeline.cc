@@ -1,8 +1,10 @@
 #include "media/timeline.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/varint.h"
+#include "media/frame_at.h"
 
 namespace frameloom {
 
@@ -41,12 +43,11 @@ double Timeline::seconds(std::int32_t frame) const {
 
 std::int32_t Timeline::frame_at(double time) const {
   if (!(time < duration())) return frame_count();
-  std::int32_t shown = -1;
-  for (std::int32_t later = frame_count(); later - shown > 1;) {
-    const std::int32_t middle = shown + (later - shown) / 2;
-    (seconds(middle) <= time + kTimeSlack ? shown : later) = middle;
-  }
-  return shown;
+  return frame_shown(frame_count(), std::bind_front(&Timeline::seconds, this), time);
+}
+
+std::int32_t Timeline::nearest(double time) const {
+  return frame_nearest(frame_count(), std::bind_front(&Timeline::seconds, this), time);
 }
 
 FrameRun Timeline::frames_during(double start, double end) const {

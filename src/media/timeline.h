@@ -21,6 +21,8 @@ class Timeline {
   double duration() const { return seconds(frame_count()); }
   /// The frame on screen: -1 before the first, and frame_count() after the last.
   std::int32_t frame_at(double time) const;
+  /// The frame that starts closest to the time.
+  std::int32_t nearest(double time) const;
   /// The frames on screen from `start` until just before `end`, at least one. `start` must lie in
   /// the source.
   FrameRun frames_during(double start, double end) const;

@@ -8,6 +8,7 @@
 
 #include "base/names.h"
 #include "base/require.h"
+#include "media/frame_at.h"
 #include "media/libav/libav.h"
 
 namespace frameloom {
@@ -35,14 +36,9 @@ FrameNumber VideoIndex::frame_at(double time, TimeMatch match) const {
     throw std::out_of_range(
         fmt::format("{}: time {} s is outside its {} s", name(), time, duration()));
   }
-  const auto after = std::ranges::upper_bound(frames, time + kTimeSlack, {}, [&](DecodePos pos) {
-    return time_base.seconds(packet(pos).time);
-  });
-  FrameNumber found{std::max(0, static_cast<std::int32_t>(after - frames.begin()) - 1)};
-  if (match.nearest && found.value + 1 < frame_count() &&
-      seconds(found + 1) - time < time - seconds(found)) {
-    ++found;
-  }
+  const auto start = [&](std::int32_t frame) { return seconds({frame}); };
+  const FrameNumber found{match.nearest ? frame_nearest(frame_count(), start, time)
+                                        : std::max(0, frame_shown(frame_count(), start, time))};
   if (match.tolerance && std::abs(seconds(found) - time) > *match.tolerance + kTimeSlack) {
     throw std::out_of_range(
         fmt::format("{}: no frame starts within {} s of {} s; frame {} does at {} s", name(),
