@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -201,12 +200,8 @@ def replay(
     has moved to. `sources` gives, by name, those of a scan that have moved, came as bytes or need a
     signed URL. A source that has changed is an IoError. `stem` is that of a loader that had one.
     """
-    if not isinstance(manifest, Mapping):
-        is_json = isinstance(manifest, str) and manifest.lstrip().startswith("{")
-        manifest = json.loads(str(manifest) if is_json else Path(manifest).read_bytes())
-    output = manifest.get("output") if isinstance(manifest, Mapping) else None
-    if not isinstance(output, Mapping) or not {"device", "dtype"} <= output.keys():
-        raise ValueError("this is not a manifest: it has no output")
+    manifest = Manifest.read(manifest)
+    output = manifest["output"]
     recorded = output.get("array")
     delivery = Delivery(
         array or (None if device is not None and recorded == "numpy" else recorded),

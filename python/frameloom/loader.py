@@ -5,6 +5,7 @@ import contextlib
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
 import frameloom._core as _core
@@ -105,11 +106,16 @@ class Loader:
         self._resume_from = position
 
     def _place_in(self, state: Mapping[str, Any]) -> tuple[int, int]:
-        if state.get("format") != _STATE_FORMAT:
+        if not isinstance(state, Mapping) or state.get("format") != _STATE_FORMAT:
             raise ValueError(f"this is not a loader's state of format {_STATE_FORMAT}")
-        if state["samples"] != self._loader.signature():
+        if state.get("samples") != self._loader.signature():
             raise ValueError("this state is of a loader with other samples, seed or shuffle")
-        return seed_bits(state["epoch"]), int(state["position"])
+        epoch, position = state.get("epoch"), state.get("position")
+        if not isinstance(epoch, Integral) or not isinstance(position, Integral):
+            raise ValueError("this state is damaged: it needs a whole epoch and position")
+        if not 0 <= int(position) < 2**63:
+            raise ValueError(f"this state is damaged: its position is {position}")
+        return seed_bits(epoch), int(position)
 
     def __len__(self) -> int:
         """The number of batches, if nothing is skipped on the way."""

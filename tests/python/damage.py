@@ -1,6 +1,7 @@
 """Seeded ways to damage a file, and the child process that tries them under caps."""
 
 import json
+import os
 import random
 import re
 import resource
@@ -112,7 +113,8 @@ def outcomes(kind, folder, seed, count):
 def _try_cases(kind, folder, seed, first, end):
     import damage_cases
 
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
+    if "ASAN_OPTIONS" not in os.environ:  # A sanitizer maps terabytes.
+        resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     cases = damage_cases.KINDS[kind](folder)
     for number in range(int(first), int(end)):

@@ -20,6 +20,7 @@ from pictures import photo, saved
 
 CASES, SEED = int(os.environ.get("DAMAGE_CASES", "400")), os.environ.get("DAMAGE_SEED", "0")
 SHARES = {"videos": 0.27, "images": 0.15, "labels": 0.25, "projects": 0.15}
+SHARES |= {"manifests": 0.15, "loader states": 0.03}
 
 
 @pytest.mark.parametrize("kind", SHARES)
@@ -119,3 +120,8 @@ def test_a_log_entry_names_only_hashes(project):
     written(entry, json.loads(entry.read_text()) | {"state": "\0"})
     with pytest.raises(fl.DataError, match="not hexadecimal"):
         fl.Project.open(project.location)
+
+
+def test_a_missing_manifest_is_a_failure_of_io(tmp_path):
+    with pytest.raises(fl.IoError, match=r"nope\.json: cannot read: No such file"):
+        fl.replay(tmp_path / "nope.json")
