@@ -80,6 +80,8 @@ struct OpenOptions {
   /// The rate of numbered images; 25 by default.
   std::optional<double> fps;
   Interrupt interrupt;
+  /// Keeps a local file's descriptor, so that it can be read after it is deleted or replaced.
+  bool hold_file = false;
 };
 
 /// One video track or image with an exact index. Thread-safe; copies share their state.

@@ -66,6 +66,8 @@ class Planes(Frames):
 class Video:
     """One video track or image with an exact index. It pickles, and any threads may read it."""
 
+    _holds_file = False
+
     def __init__(
         self, source: Source, stream: int | None = None, *, fps: float | None = None
     ) -> None:
@@ -77,7 +79,7 @@ class Video:
         self._open(entry_for(source), track, None if fps is None else real(fps, "fps"))
 
     def _open(self, entry: Entry, stream: int | None, fps: float | None) -> None:
-        self._video = _core.Video.open(native(entry), stream, fps)
+        self._video = _core.Video.open(native(entry), stream, fps, self._holds_file)
         self._arguments = (entry, os.getcwdb(), stream, fps)
 
     def __getstate__(self) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
 #include "frameloom/error.h"
@@ -55,8 +56,9 @@ class OpenFile {
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(const std::string& path)
-      : name_(display_name(path)), opened_(OpenFile(path, name_).status()) {
+  FileSource(const std::string& path, bool hold)
+      : name_(display_name(path)), held_(std::in_place, path, name_), opened_(held_->status()) {
+    if (!hold) held_.reset();
     if (S_ISDIR(opened_.st_mode)) throw IoError(name_, "is a folder, not a file");
     if (!S_ISREG(opened_.st_mode)) throw IoError(name_, "is not a regular file");
     absolute_ = std::filesystem::absolute(path);
@@ -77,7 +79,8 @@ class FileSource final : public Source {
   }
 
   void read(std::span<const ReadRequest> requests) const override {
-    const OpenFile file(absolute_, name_);
+    std::optional<OpenFile> reopened;
+    const OpenFile& file = held_ ? *held_ : reopened.emplace(absolute_, name_);
     bool whole = true;
     for (const ReadRequest& request : requests) whole = whole && file.fill(request);
     const struct stat now = file.status();
@@ -94,14 +97,15 @@ class FileSource final : public Source {
 
  private:
   std::string name_;
+  std::optional<OpenFile> held_;
   struct stat opened_;
   std::string absolute_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Source> open_file(const std::string& path) {
-  return std::make_shared<FileSource>(path);
+std::shared_ptr<const Source> open_file(const std::string& path, bool hold) {
+  return std::make_shared<FileSource>(path, hold);
 }
 
 }  // namespace frameloom

@@ -27,6 +27,7 @@ FileKind kind_of(std::string_view location);
 
 /// Without looking inside tar files. `whole` says that all of its bytes will be wanted soon.
 std::shared_ptr<const Source> open_object(const std::string& location, bool whole = false);
-std::shared_ptr<const Source> open_file(const std::string& path);
+/// With `hold` it keeps a descriptor, instead of opening the path for each read.
+std::shared_ptr<const Source> open_file(const std::string& path, bool hold = false);
 
 }  // namespace frameloom

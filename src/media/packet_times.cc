@@ -50,6 +50,8 @@ void assign_packet_times(std::span<PacketStamp> stamps, AVRational frame_rate, b
     mark_losses(stamps, step, index.packets);
   }
   draft.times_give_order = std::ranges::all_of(stamps, known, &PacketStamp::pts);
+  // Decode times stand in for the missing ones, but the container's clock starts with a picture's.
+  if (!draft.times_give_order && known(stamps.front().pts)) draft.origin = {stamps.front().pts};
   Ticks next;
   for (std::size_t i = 0; i < stamps.size(); ++i) {
     const std::int64_t time = draft.times_give_order ? stamps[i].pts : stamps[i].dts;

@@ -3,12 +3,13 @@
 namespace frameloom::python {
 namespace {
 
-Video open(nb::handle source, std::optional<int> stream, std::optional<double> fps) {
+Video open(nb::handle source, std::optional<int> stream, std::optional<double> fps,
+           bool hold_file) {
   const ScanEntry entry = to_entry(source);
   const WithoutGil released;
   return std::visit(
       [&](const auto& from) {
-        return Video(from, {stream, fps, check_signals});
+        return Video(from, {stream, fps, check_signals, hold_file});
       },
       entry);
 }
@@ -46,7 +47,8 @@ void bind_video(nb::module_& module) {
            nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("pick", &FrameBudget::pick);
   nb::class_<Video>(module, "Video")
-      .def_static("open", open, nb::arg("source"), nb::arg("stream").none(), nb::arg("fps").none())
+      .def_static("open", open, nb::arg("source"), nb::arg("stream").none(), nb::arg("fps").none(),
+                  nb::arg("hold_file") = false)
       .def("__len__", [](const Video& video) { return video.info().frames; })
       .def("info_json", [](const Video& video) { return to_json(video.info()); })
       .def("times", [](const Video& video) { return to_numpy(video.times()); })

@@ -1,6 +1,7 @@
 #include "frameloom/video.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 
 #include "base/process.h"
@@ -138,7 +139,10 @@ Video::Video(const std::string& location, const OpenOptions& options) {
   Cancel cancel(options.interrupt);
   const Cancel::Scope scope(cancel);
   if (!names_many(location) && kind_of(location) != FileKind::kTar) {
-    impl_ = Video(open_source(location), options).impl_;
+    std::error_code unreadable;
+    const bool holds = options.hold_file && location.find('\0') == location.npos &&
+                       std::filesystem::is_regular_file(location, unreadable);
+    impl_ = Video(holds ? open_file(location, true) : open_source(location), options).impl_;
     return;
   }
   auto folders = Lister().list_image_folders(location);

@@ -277,6 +277,22 @@ def test_sources(plain, original, tmp_path):
         VideoDecoder(tmp_path / "missing.mp4")
 
 
+def test_a_file_outlives_its_name(plain, tmp_path):
+    path = tmp_path / "temporary.mp4"
+    path.write_bytes(plain.read_bytes())
+    decoder, expected = VideoDecoder(path), VideoDecoder(plain)
+    path.unlink()
+    path.write_bytes(b"another file")
+    assert torch.equal(decoder[30], expected[30])
+    assert decoder.metadata.bit_rate == expected.metadata.bit_rate
+
+
+def test_a_program_stream_starts_at_its_first_picture(encode, original):
+    path = encode("-c:v mpeg2video -bf 2", "mpg")
+    first = original(path).metadata.begin_stream_seconds_from_header
+    assert VideoDecoder(path).get_frame_at(0).pts_seconds == pytest.approx(first)
+
+
 def test_a_file_object_needs_only_read_and_seek(plain):
     class Least:
         def __init__(self, file):

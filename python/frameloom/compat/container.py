@@ -6,11 +6,17 @@ from frameloom.sources import Source
 from frameloom.video import Video
 
 
+class _HeldVideo(Video):
+    """Can be read after its file is deleted, as programs expect of a temporary one."""
+
+    _holds_file = True
+
+
 def open_video(source: Source, stream: int | None = None) -> Video:
     """A path may follow "file:"."""
     if isinstance(source, str) and source.startswith("file:"):
         source = source.removeprefix("file:").removeprefix("//")
-    return Video(source, stream)
+    return _HeldVideo(source, stream)
 
 
 class Clock:
