@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <exception>
@@ -30,6 +31,8 @@ struct Picture {
   DecodePos pos;
   /// What its surface held when it was due; the parser may reuse the surface from then on.
   DecodePos content;
+  /// How many units had been sent by then.
+  std::int64_t sent;
 };
 
 constexpr const char* kUnpaired = "packets and pictures do not pair up";
@@ -38,7 +41,8 @@ int even(unsigned length) { return static_cast<int>(length + length % 2); }
 
 class NvdecDecoder final : public Decoder {
  public:
-  NvdecDecoder(int device, const VideoIndex& index) : device_(device), index_(index) {
+  NvdecDecoder(int device, const VideoIndex& index, Offering offering)
+      : device_(device), index_(index), late_(offering == Offering::kOneLate) {
     CUVIDPARSERPARAMS parameters{};
     parameters.CodecType = codec_of(index.codec);
     parameters.ulMaxNumDecodeSurfaces = 1;
@@ -55,6 +59,7 @@ class NvdecDecoder final : public Decoder {
 
   void send(const CodedUnit& unit, PictureSink& sink) override {
     unit_ = &unit;
+    ++sent_;
     decoded_unit_ = shown_unit_ = false;
     CUVIDSOURCEDATAPACKET packet{};
     packet.payload = unit.bytes.data();
@@ -71,17 +76,20 @@ class NvdecDecoder final : public Decoder {
     if (reorders() && !decoded_unit_ && !unit.expendable)
       throw DecodeFailure("a picture's header is damaged");
     if (!reorders() && shown_unit_ != unit.shown) throw DecodeFailure(kUnpaired);
+    if (late_) resume(sink);
   }
 
   void resume(PictureSink& sink) override {
     for (; !due_.empty(); due_.pop_front()) {
       const Picture& picture = due_.front();
+      if (late_ && picture.sent == sent_) return;
       const PictureSink::Answer answer = sink.offer(picture.pos);
       if (answer == PictureSink::Answer::kLater) return;
       if (answer == PictureSink::Answer::kDiscard) continue;
       const Sequence& sequence = *picture.sequence;
       if (sequence.contents[picture.surface] != picture.content)
         throw DecodeFailure("a held picture was overwritten");
+      taken_until_ = std::max(taken_until_, picture.content);
       sequence.session->map(picture.surface, sequence.format, sequence.left, sequence.top,
                             sink.stream(),
                             [&](const Surface& surface) { sink.take(picture.pos, surface); });
@@ -92,11 +100,17 @@ class NvdecDecoder final : public Decoder {
   void drain(PictureSink& sink) override {
     CUVIDSOURCEDATAPACKET packet{};
     packet.flags = CUVID_PKT_ENDOFSTREAM;
+    late_ = false;
     parse(packet, sink);
+    resume(sink);
   }
 
   void verify(Stats& stats) override {
-    if (sequence_) sequence_->session->settle();
+    // Pictures that were decoded after those taken cannot have spoiled them.
+    for (int surface = 0; sequence_ && surface < std::ssize(sequence_->contents); ++surface) {
+      if (!late_ || sequence_->contents[surface] <= taken_until_)
+        sequence_->session->settle(surface);
+    }
     stats += std::exchange(stats_, {});
   }
 
@@ -203,7 +217,7 @@ class NvdecDecoder final : public Decoder {
 
   void show(int surface, DecodePos pos) {
     check_surface(surface);
-    due_.push_back({sequence_, surface, pos, sequence_->contents[surface]});
+    due_.push_back({sequence_, surface, pos, sequence_->contents[surface], sent_});
     resume(*sink_);
   }
 
@@ -219,6 +233,9 @@ class NvdecDecoder final : public Decoder {
 
   const int device_;
   const VideoIndex& index_;
+  bool late_;
+  std::int64_t sent_ = 0;
+  DecodePos taken_until_;
   CUvideoparser parser_ = nullptr;
   std::shared_ptr<Sequence> sequence_;
   std::deque<Picture> due_;
@@ -236,8 +253,8 @@ class NvdecDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_decoder(int device, const VideoIndex& index) {
-  return std::make_unique<NvdecDecoder>(device, index);
+std::unique_ptr<Decoder> open_decoder(int device, const VideoIndex& index, Offering offering) {
+  return std::make_unique<NvdecDecoder>(device, index, offering);
 }
 
 }  // namespace frameloom::nvdec

@@ -33,6 +33,11 @@ struct IdleSessions : Pool<Session> {
   std::mutex creating;
 };
 
+/// The spare ones keep the parser from reusing that of a picture which is offered late.
+int surfaces_for(int least) {
+  return std::clamp(least + kSpareSurfaces, kLeastSurfaces, kMostSurfaces);
+}
+
 /// Sessions are made for a class of sizes, and reconfigured within it.
 int size_class(int length) {
   for (const int step : {512, 1088, 1920, 2176, 4096}) {
@@ -47,7 +52,7 @@ std::shared_ptr<Session> Session::lease(const Profile& profile, Size coded, int 
                                         Stats& stats) {
   IdleSessions& idle = per_process<IdleSessions>();
   const auto fits = [&](const Session& session) {
-    return session.profile_ == profile && session.surface_count() >= least_surfaces &&
+    return session.profile_ == profile && session.surface_count() >= surfaces_for(least_surfaces) &&
            session.largest_.width >= coded.width && session.largest_.height >= coded.height;
   };
   auto session = idle.take([&](const Session& one) { return fits(one) && one.coded_ == coded; });
@@ -63,7 +68,7 @@ std::shared_ptr<Session> Session::lease(const Profile& profile, Size coded, int 
   }
   return {session.release(), [](Session* released) {
             std::unique_ptr<Session> owned(released);
-            if (owned->failed_ || std::ranges::count(owned->unchecked_, true) > 0) return;
+            if (!owned->winds_down()) return;
             const int shift = owned->profile_.chroma == cudaVideoChromaFormat_444 ? 0 : 1;
             const std::size_t bytes =
                 PictureFormat{owned->largest_, owned->profile_.bit_depth, shift, shift}.bytes() *
@@ -77,7 +82,7 @@ Session::Session(const Profile& profile, Size coded, int least_surfaces)
     : profile_(profile),
       coded_(coded),
       largest_{size_class(coded.height), size_class(coded.width)},
-      unchecked_(std::clamp(least_surfaces + kSpareSurfaces, kLeastSurfaces, kMostSurfaces)) {
+      unchecked_(surfaces_for(least_surfaces)) {
   const CUVIDDECODECAPS& caps = capabilities(profile);
   if (!within(caps, coded.width, coded.height))
     throw DecodeFailure("the stream's format is beyond this GPU");
@@ -106,6 +111,16 @@ Session::~Session() {
   } catch (const DeviceError&) {
     // After a fork the decoder belongs to the parent.
   }
+}
+
+bool Session::winds_down() noexcept try {
+  if (!failed_ && std::ranges::count(unchecked_, true) > 0) {
+    const gpu::Scope scope(profile_.device);
+    settle();
+  }
+  return !failed_;
+} catch (const std::exception&) {
+  return false;
 }
 
 void Session::guard(CUresult status, const char* action) {

@@ -15,7 +15,7 @@ namespace frameloom::nvdec {
 class Session {
  public:
   /// An idle session of this size, another one reconfigured, or a new one. It returns to the pool
-  /// when released, if it is settled and has not failed.
+  /// when released, unless it has failed.
   static std::shared_ptr<Session> lease(const Profile& profile, Size coded, int least_surfaces,
                                         Stats& stats);
 
@@ -29,6 +29,7 @@ class Session {
   void decode(CUVIDPICPARAMS& picture, bool expendable);
   /// Waits for all queued pictures, and throws DecodeFailure if one was damaged.
   void settle();
+  void settle(int surface);
   /// Waits for a picture, and lends `use` its part at (left, top) with the given format. `use` must
   /// have finished reading when it returns.
   void map(int surface, const PictureFormat& format, int left, int top, Stream stream,
@@ -36,7 +37,8 @@ class Session {
 
  private:
   void reconfigure(Size coded);
-  void settle(int surface);
+  /// Whether its queued pictures end well, so that another stream can have it.
+  bool winds_down() noexcept;
   void guard(CUresult status, const char* action);
 
   const Profile profile_;

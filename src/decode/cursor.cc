@@ -52,7 +52,7 @@ void Cursor::start() {
     throw DecodeFailure("the track does not start with a true keyframe");
   next_ = entry_;
   inspector_.learn(index_->parameter_sets_due(entry_, entry_));
-  decoder_ = mode_.nvdec_device ? nvdec::open_decoder(*mode_.nvdec_device, *index_)
+  decoder_ = mode_.nvdec_device ? nvdec::open_decoder(*mode_.nvdec_device, *index_, mode_.offering)
                                 : open_software_decoder(*index_, mode_.threads, true_entry);
   ++stats_->runs;
 }

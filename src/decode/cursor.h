@@ -22,6 +22,7 @@ struct DecodeMode {
   int threads = 1;
   /// Sends even the packets that the rules would drop.
   bool keep_all = false;
+  nvdec::Offering offering = nvdec::Offering::kOneLate;
 };
 
 /// Where a run's pictures go.

@@ -78,8 +78,12 @@ std::string refusal(int device, Codec codec, std::string_view codec_name,
                     const PictureFormat& format);
 /// 0 if NVDEC is not usable.
 int engine_count(int device);
+/// When a picture is offered: at once, or after the next unit, which the engine then decodes while
+/// the picture is used.
+enum class Offering : std::uint8_t { kAtOnce, kOneLate };
 /// To be used under a gpu::Scope.
-std::unique_ptr<Decoder> open_decoder(int device, const VideoIndex& index);
+std::unique_ptr<Decoder> open_decoder(int device, const VideoIndex& index,
+                                      Offering offering = Offering::kAtOnce);
 
 }  // namespace nvdec
 }  // namespace frameloom

@@ -49,7 +49,7 @@ void gpu::to_yuv(const YuvPass&, const FrameJob*, int, Stream) { unavailable(); 
 
 std::string nvdec::refusal(int, Codec, std::string_view, const PictureFormat&) { unavailable(); }
 int nvdec::engine_count(int) { unavailable(); }
-std::unique_ptr<Decoder> nvdec::open_decoder(int, const VideoIndex&) { unavailable(); }
+std::unique_ptr<Decoder> nvdec::open_decoder(int, const VideoIndex&, Offering) { unavailable(); }
 
 std::string nvjpeg::refusal(int, const ImageHeader&) { unavailable(); }
 void nvjpeg::decode(int, std::span<const Image>, Stream,
