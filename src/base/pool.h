@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <new>
 
 namespace frameloom {
 
@@ -27,8 +28,9 @@ class Pool {
     return object;
   }
 
-  /// The newest object is kept even if it alone is over the budget.
-  void put(std::unique_ptr<T> object, std::size_t cost) {
+  /// The newest object is kept even if it alone is over the budget. Destructors call this, so
+  /// without memory for its entry the object is destroyed instead.
+  void put(std::unique_ptr<T> object, std::size_t cost) noexcept try {
     std::list<Entry> evicted;
     const std::lock_guard lock(mutex_);
     idle_.push_front({std::move(object), cost});
@@ -37,6 +39,7 @@ class Pool {
       total_ -= idle_.back().cost;
       evicted.splice(evicted.end(), idle_, std::prev(idle_.end()));
     }
+  } catch (const std::bad_alloc&) {
   }
 
  private:

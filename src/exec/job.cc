@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/out_of_memory.h"
 #include "base/process.h"
 #include "base/tracing.h"
 #include "exec/decoder_choice.h"
@@ -68,10 +69,10 @@ struct Job::Worker {
   void decode(const Task& task, const DecodeMode& mode) {
     const auto use = [&](std::unique_ptr<Cursor> cursor) {
       cursor->decode(task.run, task.stay_open, delivery, cancel, stats);
-      if (task.stay_open) open_cursors::put(std::move(cursor));
+      if (task.stay_open) open_cursors::put(std::move(cursor), task.chain.get());
     };
     try {
-      if (auto open = open_cursors::take(task.run, mode.nvdec_device)) return use(std::move(open));
+      if (auto open = open_cursors::take(task, mode.nvdec_device)) return use(std::move(open));
     } catch (const DecodeFailure&) {
       // NVDEC may have reused the surface of a picture that the cursor was holding.
     }
@@ -107,7 +108,8 @@ bool Job::try_nvdec(Worker& worker, const Task& task, std::int64_t packets_waiti
     worker.decode(task, {.nvdec_device = device.index});
     return true;
   } catch (const DamagedPicture&) {
-    decode_each_sample(worker, task.run, {.nvdec_device = device.index});
+    decode_each_sample(worker, task.run,
+                       {.nvdec_device = device.index, .offering = nvdec::Offering::kAtOnce});
     return true;
   } catch (const IoError&) {
     throw;
@@ -137,8 +139,10 @@ void Job::decode_each_sample(Worker& worker, const Run& run, const DecodeMode& m
     try {
       for (const Run& own : closures(run.index, std::move(wanted))) {
         last = requests_[sample].frames[own.wanted.back().frame];
-        Cursor(run.index, worker.source, mode)
-            .decode(own, false, worker.delivery, worker.cancel, worker.stats);
+        blaming_memory([&] {
+          Cursor(run.index, worker.source, mode)
+              .decode(own, false, worker.delivery, worker.cancel, worker.stats);
+        });
       }
     } catch (const DecodeFailure& failure) {
       const auto cause =

@@ -1,6 +1,8 @@
 #include "exec/scheduler.h"
 
 #include <algorithm>
+#include <utility>
+
 #include "base/tracing.h"
 
 namespace frameloom {
@@ -17,42 +19,44 @@ Scheduler::~Scheduler() {
   threads_.clear();
 }
 
-bool Scheduler::Entry::ready() const {
-  const auto after = ticket->tasks_[task].after;
-  return !after || previous->finished_[*after];
+Scheduler::Load Scheduler::load() const {
+  const std::lock_guard lock(mutex_);
+  return {queued_ + running_, ready_.size() + running_};
 }
 
 std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::vector<Task> tasks) {
   auto ticket = std::make_shared<Ticket>(std::move(job), std::move(tasks));
   const std::lock_guard lock(mutex_);
-  for (std::size_t task = 0; task < ticket->tasks_.size(); ++task)
-    queue_.push_back({ticket, task, latest_});
-  for (const Task& task : ticket->tasks_) packets_queued_ += task.run.packets();
+  for (std::size_t i = 0; i < ticket->tasks_.size(); ++i) {
+    const Task& task = ticket->tasks_[i];
+    const auto entry = ready_.emplace_hint(ready_.end(), submitted_++, Ticket::Entry{ticket, i});
+    if (task.after && !latest_->finished_[*task.after])
+      latest_->successors_[*task.after] = ready_.extract(entry);
+    ++queued_;
+    packets_queued_ += task.run.packets();
+  }
   latest_ = ticket;
   tracing::mark(tracing::Kind::kWorkers, static_cast<std::int64_t>(decoding_threads_));
-  tracing::mark(tracing::Kind::kQueuedTasks, std::ssize(queue_));
+  tracing::mark(tracing::Kind::kQueuedTasks, static_cast<std::int64_t>(queued_));
   const std::size_t most =
       decoding_threads_ +
       (std::ranges::any_of(ticket->tasks_, &Task::remote) ? kFetchingThreads : 0);
-  while (threads_.size() < std::min(most, queue_.size() + running_)) {
+  while (threads_.size() < std::min(most, queued_ + running_)) {
     threads_.emplace_back([this] { work(); });
   }
-  changed_.notify_all();
+  if (!ready_.empty()) changed_.notify_all();
   return ticket;
 }
 
 void Scheduler::work() {
   std::unique_lock lock(mutex_);
   while (!cancel_.requested()) {
-    const auto found = std::ranges::find_if(queue_, &Entry::ready);
-    if (found == queue_.end()) {
+    if (ready_.empty()) {
       changed_.wait(lock);
       continue;
     }
-    const std::shared_ptr<Ticket> ticket = found->ticket;
-    const std::size_t task = found->task;
-    queue_.erase(found);
-    tracing::mark(tracing::Kind::kQueuedTasks, std::ssize(queue_));
+    const auto [ticket, task] = std::move(ready_.extract(ready_.begin()).mapped());
+    tracing::mark(tracing::Kind::kQueuedTasks, static_cast<std::int64_t>(--queued_));
     ++running_;
     const std::int64_t packets_waiting = packets_queued_ -= ticket->tasks_[task].run.packets();
     lock.unlock();
@@ -64,6 +68,7 @@ void Scheduler::work() {
     lock.lock();
     --running_;
     ticket->finished_[task] = true;
+    ready_.insert(std::move(ticket->successors_[task]));
     --ticket->left_;
     lock.unlock();
     on_task_done_();

@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 #include <functional>
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -19,6 +19,7 @@ class Ticket {
       : job_(std::move(job)),
         tasks_(std::move(tasks)),
         finished_(tasks_.size()),
+        successors_(tasks_.size()),
         left_(tasks_.size()) {}
 
   Job& job() const { return *job_; }
@@ -26,9 +27,18 @@ class Ticket {
 
  private:
   friend class Scheduler;
+  struct Entry {
+    std::shared_ptr<Ticket> ticket;
+    std::size_t task;
+  };
+  /// By the order of submission.
+  using Queue = std::map<std::uint64_t, Entry>;
+
   std::unique_ptr<Job> job_;
   std::vector<Task> tasks_;
   std::vector<bool> finished_;
+  /// The task of the next job that waits for each of these. A worker queues it without allocating.
+  std::vector<Queue::node_type> successors_;
   std::atomic<std::size_t> left_;
 };
 
@@ -43,23 +53,25 @@ class Scheduler {
 
   std::shared_ptr<const Ticket> submit(std::unique_ptr<Job> job, std::vector<Task> tasks);
 
- private:
-  struct Entry {
-    std::shared_ptr<Ticket> ticket;
-    std::size_t task;
-    std::shared_ptr<Ticket> previous;
-
-    bool ready() const;
+  struct Load {
+    std::size_t unfinished;
+    /// Those of them that wait for no other.
+    std::size_t unblocked;
   };
+  Load load() const;
+
+ private:
   void work();
 
   const std::size_t decoding_threads_;
   Turns decoding_;
   const std::function<void()> on_task_done_;
   Cancel cancel_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::list<Entry> queue_;
+  Ticket::Queue ready_;
+  std::uint64_t submitted_ = 0;
+  std::size_t queued_ = 0;
   std::size_t running_ = 0;
   std::int64_t packets_queued_ = 0;
   std::shared_ptr<Ticket> latest_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,16 @@ namespace frameloom {
 
 /// Threads beyond the decoding ones, which only wait for remote bytes.
 inline constexpr int kFetchingThreads = 32;
+
+/// The tasks of successive batches that hand on one decoder. It closes that decoder when it ends.
+struct Chain {
+  explicit Chain(DecodePos first) : start(first) {}
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+  ~Chain();
+
+  const DecodePos start;
+};
 
 /// What one worker does at a time.
 struct Task {
@@ -23,6 +34,8 @@ struct Task {
   bool stay_open = false;
   /// Expects to find such a decoder, which has read the run's start already.
   bool continues = false;
+  /// Open decoders pass only between tasks of one chain, or of none.
+  std::shared_ptr<const Chain> chain;
   /// In a loader, the task of the batch before that leaves it.
   std::optional<std::size_t> after;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/out_of_memory.h"
 #include "base/process.h"
 #include "frameloom/error.h"
 #include "io/read.h"
@@ -66,20 +67,8 @@ SequenceInfo find_sequence(const VideoIndex& index, Cancel& cancel) {
                    fmt::format("its first {} pictures cannot be decoded", index.codec_name()));
 }
 
-}  // namespace
-
-int threads_for_opening(bool remote) {
-  constexpr int kRemoteThreads = 64;
-  constexpr int kMostLocalThreads = 8;
-  return remote ? kRemoteThreads : std::min(usable_cores(), kMostLocalThreads);
-}
-
-std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>& source,
-                                             std::optional<int> stream, Cancel& cancel) {
-  if (source->size() == 0) throw MediaError(source->name(), "the file is empty");
-  const Cancel::Scope scope(cancel);
-  if (auto image = stream.value_or(0) == 0 ? index_image(source) : nullptr) return image;
-  if (auto stored = load_index(source, stream)) return stored;
+std::shared_ptr<const VideoIndex> index_track(const std::shared_ptr<const Source>& source,
+                                              std::optional<int> stream, Cancel& cancel) {
   std::optional<TrackDraft> draft = mp4::read_track(source, stream);
   if (!draft) draft = scan_packets(source, stream, cancel);
   VideoIndex& index = *draft->index;
@@ -95,6 +84,23 @@ std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>
   index.learnt = std::vector<std::atomic<Learnt>>(index.packets.size());
   if (index.indexed_by != "sample tables") store_index(index, stream);
   return draft->index;
+}
+
+}  // namespace
+
+int threads_for_opening(bool remote) {
+  constexpr int kRemoteThreads = 64;
+  constexpr int kMostLocalThreads = 8;
+  return remote ? kRemoteThreads : std::min(usable_cores(), kMostLocalThreads);
+}
+
+std::shared_ptr<const VideoIndex> open_index(const std::shared_ptr<const Source>& source,
+                                             std::optional<int> stream, Cancel& cancel) {
+  if (source->size() == 0) throw MediaError(source->name(), "the file is empty");
+  const Cancel::Scope scope(cancel);
+  if (auto image = stream.value_or(0) == 0 ? index_image(source) : nullptr) return image;
+  if (auto stored = load_index(source, stream)) return stored;
+  return blaming_memory([&] { return index_track(source, stream, cancel); });
 }
 
 }  // namespace frameloom

@@ -1,3 +1,5 @@
+#include <system_error>
+
 #include "cli/cli.h"
 #include "python/bindings.h"
 
@@ -20,6 +22,14 @@ void translate(nb::handle type) {
 
 void bind_errors() {
   const nb::module_ errors = nb::module_::import_("frameloom.errors");
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::resource_unavailable_try_again) throw;
+      PyErr_SetString(PyExc_MemoryError, "cannot start a thread: out of memory or of processes");
+    }
+  });
   translate<std::invalid_argument>(PyExc_ValueError);
   translate<std::out_of_range>(PyExc_IndexError);
   translate<Error>(errors.attr("Error"));

@@ -10,6 +10,8 @@
 #include "base/tracing.h"
 #include "exec/destination.h"
 #include "query/batch_result.h"
+#include "query/chains.h"
+#include "transform/size_mismatch.h"
 
 namespace frameloom {
 namespace {
@@ -20,24 +22,6 @@ constexpr std::int64_t kMostOpenedAhead = 256;
 constexpr std::size_t kPartBytes = 16 << 20;
 constexpr std::size_t kMostPartBytes = 256 << 20;
 constexpr std::size_t kPartSamples = 1024;
-
-/// Lets each task of `batch` that continues one of `before` take over its decoder.
-void chain(PlannedBatch& before, PlannedBatch& batch) {
-  std::multimap<const VideoIndex*, std::size_t> candidates;
-  for (std::size_t i = 0; i < before.tasks.size(); ++i)
-    candidates.emplace(before.tasks[i].run.index.get(), i);
-  for (Task& task : batch.tasks) {
-    const auto [first, last] = candidates.equal_range(task.run.index.get());
-    const auto found = std::find_if(first, last, [&](auto entry) {
-      return task.run.continues(before.tasks[entry.second].run);
-    });
-    if (found == last) continue;
-    task.after = found->second;
-    task.continues = true;
-    before.tasks[found->second].stay_open = true;
-    candidates.erase(found);
-  }
-}
 
 }  // namespace
 
@@ -103,10 +87,7 @@ void BatchPlanner::add(Taken taken, PlannedBatch& batch) const {
     if (size != batch.frame_size || state_.sizes_vary) batch.frame_size = {};
   } else if (size != batch.frame_size) {
     throw ShapeError(request.index->name(),
-                     fmt::format("its frames would be {}x{} in a batch with {}x{} from {}; "
-                                 "resize=(height, width) gives them one size",
-                                 size.height, size.width, batch.frame_size.height,
-                                 batch.frame_size.width, first.index->name()));
+                     size_mismatch("its frames", size, batch.frame_size, first.index->name()));
   }
   if (request.frames.size() != first.frames.size()) {
     throw ShapeError(request.index->name(),

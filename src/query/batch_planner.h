@@ -25,6 +25,8 @@ struct PlannedBatch {
   BatchLayouts layouts;
   /// A step with no samples. Its one request is not decoded, and only gives the batch a shape.
   bool vacant = false;
+  /// About how many batches its chains span; 0 if it is in none.
+  std::int64_t chain_batches = 0;
 
   FixedSample fixed(std::size_t sample) const;
 };
@@ -38,6 +40,10 @@ class BatchPlanner {
 
   /// Nothing after the last.
   std::optional<PlannedBatch> next();
+  /// About how many more batches next() will give.
+  std::int64_t batches_left() const {
+    return (order_.end() - position_) / state_.options.batch + (ahead_ ? 1 : 0);
+  }
   /// Whether next() has given the last batch.
   bool finished() const {
     return !ahead_ && !failure_ahead_ && !held_ && position_ == order_.end();

@@ -4,54 +4,26 @@
 #include <utility>
 
 #include "exec/decoder_choice.h"
-#include "exec/open_cursors.h"
 #include "query/batch_result.h"
+#include "query/chains.h"
 
 namespace frameloom {
 namespace {
 
 constexpr std::size_t kDefaultPrefetch = 2;
 constexpr std::size_t kMostPrefetch = 128;
+/// To reach the next GOPs of a video that is read in small batches.
+constexpr std::size_t kMostChainedPrefetch = 4096;
 constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
 constexpr std::size_t kPlannedAhead = 4;
-/// Chained tasks cannot run side by side, so their decoder gets threads of its own.
+/// A chain has threads of its own if too few others are within reach.
 constexpr int kMostThreadsPerChain = 4;
 constexpr int kPacketsPerChain = 64;
 
 int threads_for(const Output& output, const Share& share) {
   return std::max(1, worker_count(output) / (output.threads > 0 ? 1 : share.workers));
-}
-
-/// Lets calls of Loader::take that go forward through a video hand on their decoder, as an epoch's
-/// batches do. A process leaves only the latest open, and none for samples in random order.
-void chain_to_latest_take(PlannedBatch& batch, bool ascending) {
-  struct Latest {
-    std::mutex mutex;
-    Task task;
-  };
-  auto& [mutex, before] = per_process<Latest>();
-  const std::lock_guard lock(mutex);
-  bool follows = false;
-  Task* last = nullptr;
-  const auto place = [](const Task& task) {
-    return std::pair(std::ranges::max(task.run.wanted, {}, &Wanted::sample).sample,
-                     task.run.latest);
-  };
-  for (Task& task : batch.tasks) {
-    if (ascending && !follows && task.run.continues(before.run)) {
-      follows = true;
-      task.continues = before.stay_open;
-    }
-    if (last == nullptr || place(task) > place(*last)) last = &task;
-  }
-  if (before.stay_open && !follows) open_cursors::close(*before.run.index);
-  before = {};
-  if (last == nullptr || last->run.index->first_image || last->run.index->is_shard()) return;
-  const VideoIndex& index = *last->run.index;
-  last->stay_open = follows && last->run.latest != index.packet(index.frames.back()).time;
-  before = *last;
 }
 
 }  // namespace
@@ -79,15 +51,25 @@ void Epoch::Impl::close() {
   if (pass_.samples.empty()) recorder_.record(*state_);
 }
 
-void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch) const {
+std::int64_t Epoch::Impl::reach(const PlannedBatch& batch) const {
+  if (state_->options.prefetch > 0) return state_->options.prefetch;
+  const std::size_t fitting = kExtraPrefetchBytes / std::max<std::size_t>(batch.spec.bytes(), 1);
+  return static_cast<std::int64_t>(std::clamp(fitting, kDefaultPrefetch, kMostChainedPrefetch));
+}
+
+void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch,
+                                std::int64_t batches_left) const {
   std::int64_t packets = 0;
   for (const Task& task : batch.tasks) packets += task.run.packets();
+  const std::int64_t ahead = std::min(reach(batch), batches_left + 1);
+  const std::int64_t per_chain = std::min<std::int64_t>(
+      (threads_ * std::min(batch.chain_batches, ahead) + ahead / 2) / ahead, kMostThreadsPerChain);
   for (Task& task : batch.tasks) {
     const PictureFormat& format = task.run.index->format;
     if (only_batch) task.threads = threads_per_run(format, task.run.packets(), packets, threads_);
-    if (task.stay_open && std::ssize(batch.tasks) < threads_) {
-      task.threads = threads_per_run(format, kPacketsPerChain, kPacketsPerChain,
-                                     std::min(threads_, kMostThreadsPerChain));
+    if (task.stay_open && per_chain > 1) {
+      task.threads =
+          threads_per_run(format, kPacketsPerChain, kPacketsPerChain, static_cast<int>(per_chain));
     }
   }
 }
@@ -99,7 +81,7 @@ void Epoch::Impl::plan_ahead() {
     for (bool first = true; auto batch = planner.next(); first = false) {
       if (!pass_.samples.empty())
         chain_to_latest_take(*batch, std::ranges::is_sorted(pass_.samples));
-      share_threads(*batch, first && planner.finished());
+      share_threads(*batch, first && planner.finished(), planner.batches_left());
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [&] { return planned_.size() < kPlannedAhead || cancel_.requested(); });
       if (cancel_.requested()) break;
@@ -119,17 +101,18 @@ bool Epoch::Impl::may_admit() const {
   if (planned_.empty()) return false;
   const auto asked = static_cast<std::size_t>(state_->options.prefetch);
   if (in_flight_.size() < (asked > 0 ? asked : kDefaultPrefetch)) return true;
-  if (asked > 0 || in_flight_.size() >= kMostPrefetch) return false;
-  std::size_t bytes = planned_.front().spec.bytes();
-  std::size_t tasks = 0;
-  for (const InFlight& batch : in_flight_) {
-    bytes += batch.data.bytes();
-    tasks += batch.tasks_left();
+  const PlannedBatch& next = planned_.front();
+  if (asked > 0 || bytes_in_flight_ + next.spec.bytes() > kExtraPrefetchBytes) return false;
+  const auto [unfinished, unblocked] = scheduler_->load();
+  // The rest of a chain occupies no more threads, but the next chain will if it is within reach.
+  if (next.chain_batches > 0 && 2 * reach(next) >= 3 * next.chain_batches &&
+      unblocked <= static_cast<std::size_t>(threads_)) {
+    return in_flight_.size() < kMostChainedPrefetch;
   }
-  const bool remote = state_->items->sources->any_remote() ||
-                      std::ranges::any_of(planned_.front().tasks, &Task::remote);
+  const bool remote =
+      state_->items->sources->any_remote() || std::ranges::any_of(next.tasks, &Task::remote);
   const int fetchers = remote ? kFetchingThreads : 0;
-  return bytes <= kExtraPrefetchBytes && tasks < kTasksPerThread * threads_ + fetchers;
+  return in_flight_.size() < kMostPrefetch && unfinished < kTasksPerThread * threads_ + fetchers;
 }
 
 void Epoch::Impl::admit() {
@@ -149,6 +132,7 @@ void Epoch::Impl::admit() {
     if (batch.requests.empty()) continue;
     auto [tensor, destination] = begin_result(*state_, batch);
     admitted.data = std::move(tensor);
+    bytes_in_flight_ += admitted.data.bytes();
     admitted.ticket = scheduler_->submit(
         std::make_unique<Job>(std::move(batch.requests), std::move(destination), output.decoder),
         std::move(batch.tasks));
@@ -170,6 +154,7 @@ std::optional<Epoch::Impl::InFlight> Epoch::Impl::wait_for_front() {
     lock.unlock();
     InFlight front = std::move(in_flight_.front());
     in_flight_.pop_front();
+    if (front.ticket) bytes_in_flight_ -= front.data.bytes();
     admit();
     return front;
   }

@@ -46,7 +46,9 @@ class Epoch::Impl {
   };
 
   void plan_ahead();
-  void share_threads(PlannedBatch& batch, bool only_batch) const;
+  /// How many batches like this one may be in the making at once.
+  std::int64_t reach(const PlannedBatch& batch) const;
+  void share_threads(PlannedBatch& batch, bool only_batch, std::int64_t batches_left) const;
   /// These need the lock.
   bool may_admit() const;
   bool front_is_ready() const {
@@ -74,6 +76,7 @@ class Epoch::Impl {
 
   // Only the caller's thread touches these.
   std::deque<InFlight> in_flight_;
+  std::size_t bytes_in_flight_ = 0;
   std::size_t reported_ = 0;
   RequestRecorder recorder_;
   std::optional<Scheduler> scheduler_;

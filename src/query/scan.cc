@@ -9,6 +9,7 @@
 #include "io/read.h"
 #include "media/image/image_index.h"
 #include "media/open_index.h"
+#include "query/counted.h"
 #include "query/items.h"
 #include "query/manifest.h"
 
@@ -90,7 +91,7 @@ class Scanned final : public Selector {
       distinct.push_back(std::move(one));
     }
     const auto all = std::make_shared<const std::vector<Found>>(std::move(distinct));
-    items_->query = {{"summary", fmt::format("a scan of {} sources", all->size())}};
+    items_->query = {{"summary", "a scan of " + counted(std::ssize(*all), "source")}};
     std::error_code gone;
     items_->describe = [all, image_rate, items = items_.get(),
                         folder = std::filesystem::current_path(gone)](

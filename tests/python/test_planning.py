@@ -39,6 +39,44 @@ def test_frame_after_frame_does_not_restart_the_gop(encode, device):
         assert sum(stats.frames_decoded for stats in reads) <= 202
 
 
+@pytest.mark.parametrize("options", [LONG_GOP, x264("bframes=0", gop=100), x265(gop=100), VP9])
+def test_reading_each_frame_twice_does_not_either(options, encode, device):
+    video = fl.Video(encode(options, frames=200))
+    reads = [video.read([i // 2], device=device) for i in range(399)]
+    assert sum(frames.stats.frames_decoded for frames in reads) <= 210
+    expected = video.read(device=device).data
+    assert all((frames.data[0] == expected[i // 2]).all() for i, frames in enumerate(reads))
+
+
+@pytest.mark.parametrize("batch", [1, 7, 32])
+@pytest.mark.parametrize("options", [x264(gop=200), x264("open-gop=1", gop=200), x265(gop=200)])
+def test_gops_in_order_are_decoded_side_by_side_and_once(options, batch, encode, device):
+    path = encode(options, frames=600)
+    query = fl.scan([path, path]).transform(resize=(16, 16))
+    loader = query.to_tensor(batch=batch, device=device, threads=4)
+    frames = np.concatenate([one.data.cpu() for one in loader])
+    expected = fl.Video(path).read(resize=(16, 16)).data
+    assert largest_gap(frames, np.concatenate([expected, expected])) <= 1
+    assert loader.stats.runs == 6
+    assert loader.stats.frames_decoded <= 1200 + 6 * 8
+
+
+def test_short_open_gops_are_decoded_side_by_side_too(encode, device):
+    path = encode(x265(gop=20), frames=600)
+    loader = fl.scan(path).transform(resize=(16, 16)).to_tensor(batch=3, device=device, threads=4)
+    frames = np.concatenate([one.data.cpu() for one in loader])
+    assert largest_gap(frames, fl.Video(path).read(resize=(16, 16)).data) <= 1
+    assert loader.stats.runs >= 3
+    assert loader.stats.frames_decoded <= 630
+
+
+def test_abandoned_epochs_give_their_decoders_back(encode, device):
+    query = fl.scan(encode(LONG_GOP, frames=200)).transform(resize=(16, 16))
+    loader = query.to_tensor(batch=2, device=device, threads=1, prefetch=2)
+    created = [next(iter(loader)).stats.decoders_created for _ in range(6)]
+    assert sum(created[1:]) == 0
+
+
 def test_chunk_after_chunk_does_not_either(encode, device):
     video = fl.Video(encode(LONG_GOP, frames=200))
     reads = [video.read(range(i, i + 8), device=device).stats for i in range(0, 200, 8)]
