@@ -15,7 +15,7 @@ ONE_GPU := -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURE)
 NATIVE_TESTS := $(wildcard $(patsubst %,tests/python/test_%*.py,bad_input cloud command exact_frames \
   http images install layout live pixels planes process search sources video))
 
-.PHONY: build demo wheel test test-cpp-install test-wheel test-newest-ffmpeg lint format bench clean
+.PHONY: build demo wheel test test-cpp-install test-wheel test-newest-ffmpeg test-sanitized lint format bench clean
 
 build: .venv/build-tools
 	$(PIP) --no-build-isolation --editable . -Cbuild-dir=build $(DEVELOPMENT) $(ONE_GPU)
@@ -52,6 +52,10 @@ test-newest-ffmpeg: .venv/test-tools
 	  -Cbuild-dir=build-newest $(DEVELOPMENT) $(ONE_GPU) -Ccmake.define.OPENSSL_ROOT_DIR=$(NEWEST)
 	LD_PRELOAD=$(NEWEST)/lib/libstdc++.so.6 tools/test-installed build-newest/*.whl \
 	  -k 'not beside_other_ffmpegs' $(NATIVE_TESTS)
+
+test-sanitized: .venv/test-tools
+	tools/test-sanitized address,undefined
+	tools/test-sanitized thread
 
 lint: .venv/test-tools
 	clang-format --dry-run --Werror $(CXX_FILES)

@@ -13,7 +13,7 @@ import torch
 from torchvision.transforms.v2 import functional
 
 import frameloom as fl
-from workloads import BUILD, CLIP_FPS, CLIP_FRAMES, FPS, SIZE, Request
+from workloads import CLIP_FPS, CLIP_FRAMES, FPS, PROGRAMS, SIZE, Request
 
 BATCH = 128
 MEAN = [0.485, 0.456, 0.406]
@@ -58,7 +58,7 @@ def time_frameloom(
 def time_program(command: list[Any], requests: list[Request]) -> float:
     """Runs one of the C++ benchmarks, which print their own seconds."""
     listed = json.dumps([[request.path, request.frames] for request in requests])
-    words = [str(BUILD / "bench" / command[0]), *map(str, command[1:])]
+    words = [str(PROGRAMS / "bench" / command[0]), *map(str, command[1:])]
     done = subprocess.run(words, input=listed, stdout=subprocess.PIPE, text=True, check=True)
     return float(done.stdout)
 

@@ -19,11 +19,9 @@ from contenders import time_limit, time_program
 from timing import rates, seconds
 from wide_cases import Case, cases
 from wide_report import plot, row, table_head
-from workloads import BUILD
+from workloads import BUILD, PROGRAMS
 
 GPU_THREADS = 14
-# Resizing filters and colour conversions differ by less, and other frames mostly by more.
-MOST_MEAN_DIFFERENCE = 6
 # A peer that is further behind the best is timed once.
 CLOSE = 1.5
 
@@ -46,11 +44,26 @@ def read(case: Case, device: str) -> Any:
     return last.data.flatten(0, -4)[-1]
 
 
+def checker(case: Case, device: str) -> Callable[[Any], None]:
+    """It raises unless a picture is the case's last frame, as far as other filters let it tell."""
+    request = case.served[-1]
+    video, last = fl.Video(request.path), request.frames[-1]
+    around = [last, last - 1, *range(last + 1, len(video))[:1]]
+    frames = video.read(around, resize=case.size, device=device, layout="channels_last").data
+
+    def check(picture: Any) -> None:
+        own, *others = (torch.as_tensor(frames).float() - picture.float()).abs().mean((1, 2, 3))
+        if own > 6 or min(others) < 0.8 * own:
+            raise RuntimeError(f"its last frame is another, and differs by {own:.1f} levels")
+
+    return check
+
+
 def command_for(case: Case, device: str, scratch: Path) -> Callable[[], object]:
     """The command gives pixels by replaying one batch. Its time includes starting the process."""
     manifest = scratch / "manifest.json"
     manifest.write_text(json.dumps(next(iter(loader(case, device))).manifest))
-    words = [BUILD / "frameloom", "replay", manifest]
+    words = [PROGRAMS / "frameloom", "replay", manifest]
     return partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL)
 
 
@@ -61,19 +74,18 @@ def measure(case: Case, peers: list[str], options: argparse.Namespace, scratch: 
     def timed(work: Callable[[], object]) -> float:
         return seconds(lambda: (work(), device == "cpu" or torch.cuda.synchronize()))
 
-    expected = read(case, device).float()
+    check = checker(case, device)
+    check(read(case, device))
     trials, failures = {}, {}
     for peer in peers:
         for setting in wide_peers.settings(peer, case, device, cores):
             try:
-                difference = (setting.read(case).float() - expected).abs().mean()
-                if difference > MOST_MEAN_DIFFERENCE:
-                    raise RuntimeError(f"its last frame differs by {difference:.0f} levels")
+                check(setting.read(case))
                 work = partial(setting.read, case)
                 trial = (timed(work), work)
                 trials[peer] = min(trials.get(peer, trial), trial, key=lambda one: one[0])
             except Exception as error:
-                failures[peer] = str(error).strip().splitlines()[0][:200]
+                failures[peer] = repr(error)[:200]
 
     native = ["read_case", device, case.way, case.batch, *(case.size or ())]
     timers = {

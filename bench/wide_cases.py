@@ -35,6 +35,8 @@ class Case:
     batch: int = 16
     # Whether Frameloom finds the index of an earlier scan in its cache.
     cached: bool = False
+    # Whether the results of a GOP fit in the memory that Frameloom's loader works ahead in.
+    fits_ahead: bool = True
 
     @property
     def name(self) -> str:
@@ -114,7 +116,7 @@ def of_one_file(source: str, path: Path, frames: int, batch: int = 0) -> Iterato
     yield Case(source, "thumbnails", "read", wanted(spread(16, frames)), THUMBNAIL)
     if batch:
         everything = wanted(list(range(frames)))
-        yield Case(source, "every frame", "stream", everything, batch=batch)
+        yield Case(source, "every frame", "stream", everything, batch=batch, fits_ahead=batch > 1)
         yield Case(source, "every frame, 224x224", "stream", everything, MODEL_SIZE)
 
 

@@ -65,7 +65,8 @@ def torchcodec(job: Job) -> Iterator[Any]:
         job.path,
         dimension_order="NHWC",
         device=job.device,
-        seek_mode="approximate",
+        # It would estimate too few frames of a WebM file to read them all.
+        seek_mode="exact" if job.path.endswith("webm") else "approximate",
         num_ffmpeg_threads=job.threads,
         transforms=[Resize(job.size)] if resizes else None,
         output_dtype=torch.uint8,
@@ -197,7 +198,7 @@ class Setting:
 
 def settings(peer: str, case: Case, device: str, cores: int) -> list[Setting]:
     pieces = len(case.served) if len(case.served) > 1 else len(case.served[0].frames)
-    if case.way == "stream" and case.size is None:
+    if case.way == "stream" and not case.fits_ahead:
         # The frames of later workers would be too large to keep until their turn.
         ways = {(1, 1), (1, cores)}
     elif device == "cpu":

@@ -63,6 +63,8 @@ def main() -> None:
     options = parser.parse_args()
 
     device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+    if device != "cpu":
+        torch.cuda.set_device(device)
     if dist.is_torchelastic_launched():
         dist.init_process_group("gloo" if device == "cpu" else "nccl")
     clips, classes = labelled_clips(options.videos, options.run)

@@ -68,7 +68,7 @@ class Annotations:
     def __getitem__(self, name: str) -> Any:
         if name not in self.__dict__:
             table = self._read([name])
-            values = np.array(to_pyarrow(table).column(0)) if table else np.empty(0, object)
+            values = to_pyarrow(table).column(0).to_numpy().copy() if table else np.empty(0, object)
             numeric = values.dtype.kind in "bif"
             self.__dict__[name] = self._convert(values) if numeric else values
         return self.__dict__[name]

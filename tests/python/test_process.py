@@ -99,6 +99,7 @@ def test_cuda_after_a_fork_is_a_clear_error(first_use, encode):
     assert run(script, encode(x264())) == ["True", "1"]
 
 
+@pytest.mark.unsanitized
 def test_a_long_read_holds_few_full_size_frames(endless):
     script = """
         before = peak_mb()
@@ -110,6 +111,7 @@ def test_a_long_read_holds_few_full_size_frames(endless):
     assert float(run(script, endless)[0]) < 120
 
 
+@pytest.mark.unsanitized
 def test_an_idle_loader_stops_at_its_prefetch(endless):
     script = """
         before = peak_mb()
@@ -167,6 +169,7 @@ def test_a_fork_with_open_readers(endless):
     assert run(script, endless) == ["True", "True", "0", "1"]
 
 
+@pytest.mark.unsanitized
 def test_open_videos_hold_no_descriptors_and_bounded_decoders(encode):
     script = """
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))

@@ -8,6 +8,7 @@ import multiprocessing.reduction
 import os
 import pickle
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -61,6 +62,23 @@ def _owner() -> int:
     return (parent and parent.pid) or os.getpid()
 
 
+_threads = threading.Lock()
+os.register_at_fork(
+    before=_threads.acquire, after_in_parent=_threads.release, after_in_child=_threads.release
+)
+
+
+@contextlib.contextmanager
+def _locked(descriptor: int) -> Iterator[None]:
+    """A file's lock keeps out only other processes."""
+    with _threads:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(descriptor, fcntl.LOCK_UN)
+
+
 class SharedEpoch:
     """It is kept in a file with no name, whose lock ends with a worker that dies.
 
@@ -94,8 +112,7 @@ class SharedEpoch:
 
     @contextlib.contextmanager
     def _schedule(self) -> Iterator[_Schedule]:
-        fcntl.lockf(self._file, fcntl.LOCK_EX)
-        try:
+        with _locked(self._file):
             before = os.pread(self._file, os.fstat(self._file).st_size, 0)
             schedules = pickle.loads(before)
             if (owner := _owner()) not in schedules:
@@ -104,8 +121,6 @@ class SharedEpoch:
             yield schedules[owner]
             if (after := pickle.dumps(schedules)) != before:
                 os.pwrite(self._file, after, 0)
-        finally:
-            fcntl.lockf(self._file, fcntl.LOCK_UN)
 
     @property
     def chosen(self) -> int | None:
