@@ -21,6 +21,8 @@ namespace {
 
 /// Staying open costs about four more pictures, which a run this long does not notice.
 constexpr int kLongRun = 64;
+/// Where it costs none, a decoder is worth its memory if a later read would repeat this many.
+constexpr int kWorthKeeping = 4;
 
 bool consecutive(const std::vector<FrameNumber>& frames) {
   return frames.size() > 1 && std::ranges::adjacent_find(frames, [](auto a, auto b) {
@@ -103,7 +105,24 @@ class Video::Impl {
       task.threads =
           threads_per_run(index->format, task.run.packets() + ahead, packets + ahead, threads);
     }
+    const bool costs_nothing = index->reorder_depth == 0 && last.threads == 1 &&
+                               output.device.kind != Device::kCuda && !last.remote();
+    keep_on_chance(first, last,
+                   costs_nothing && !at_the_end && last.run.packets() >= kWorthKeeping);
     return tasks;
+  }
+
+  /// A decoder that no read is expected to go on from stays open only until the next one.
+  void keep_on_chance(Task& first, Task& last, bool worthwhile) {
+    std::shared_ptr<const Chain> before;
+    const std::lock_guard lock(mutex_);
+    before.swap(on_chance_);
+    if (first.continues) first.chain = before;
+    if (worthwhile && !last.stay_open) {
+      last.stay_open = true;
+      if (!last.chain) last.chain = std::make_shared<Chain>(last.run.first);
+    }
+    on_chance_ = last.chain;
   }
 
   struct Motion {
@@ -127,6 +146,7 @@ class Video::Impl {
 
   std::mutex mutex_;
   Run previous_;
+  std::shared_ptr<const Chain> on_chance_;
 };
 
 Video::Video(const std::shared_ptr<const Source>& source, const OpenOptions& options) {

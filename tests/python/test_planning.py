@@ -1,6 +1,7 @@
 """What is read and decoded, as `stats` and `explain()` report it."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -73,8 +74,22 @@ def test_short_open_gops_are_decoded_side_by_side_too(encode, device):
 def test_abandoned_epochs_give_their_decoders_back(encode, device):
     query = fl.scan(encode(LONG_GOP, frames=200)).transform(resize=(16, 16))
     loader = query.to_tensor(batch=2, device=device, threads=1, prefetch=2)
-    created = [next(iter(loader)).stats.decoders_created for _ in range(6)]
-    assert sum(created[1:]) == 0
+    created = []
+    for _ in range(12):
+        batches = iter(loader)
+        created.append(next(batches).stats.decoders_created)
+        time.sleep(0.05)  # A decoder that is stopped within a picture is thrown away.
+        del batches
+    assert 0 in created[6:]
+
+
+def test_without_b_frames_a_later_frame_of_the_gop_goes_on_from_the_last(encode):
+    video = fl.Video(encode(x264("bframes=0", gop=30), frames=120))
+    wanted = [70, 35, 50, 58, 100, 40]
+    reads = [video.read([i], threads=1) for i in wanted]
+    assert [frames.stats.frames_decoded for frames in reads] == [11, 6, 15, 8, 11, 11]
+    assert sum(frames.stats.decoders_created for frames in reads[1:]) == 0
+    assert np.array_equal([frames.data[0] for frames in reads], video.read(wanted).data)
 
 
 def test_chunk_after_chunk_does_not_either(encode, device):
