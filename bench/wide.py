@@ -14,16 +14,19 @@ from typing import Any
 import torch
 
 import frameloom as fl
+import wide_features
 import wide_peers
 from contenders import time_limit, time_program
 from timing import rates, seconds
-from wide_cases import Case, cases
+from wide_cases import Case, cases, short_files
 from wide_report import plot, row, table_head
 from workloads import BUILD, PROGRAMS
 
 GPU_THREADS = 14
 # A peer that is further behind the best is timed once.
 CLOSE = 1.5
+# After a pass of so many seconds none is needed for warming, and after twice that no other setting.
+LONG = 4
 
 
 def loader(case: Case, device: str, batch: int | None = None) -> fl.Loader:
@@ -79,13 +82,16 @@ def measure(case: Case, peers: list[str], options: argparse.Namespace, scratch: 
     trials, failures = {}, {}
     for peer in peers:
         for setting in wide_peers.settings(peer, case, device, cores):
+            work = partial(setting.read, case)
             try:
-                check(setting.read(case))
-                work = partial(setting.read, case)
-                trial = (timed(work), work)
-                trials[peer] = min(trials.get(peer, trial), trial, key=lambda one: one[0])
+                first = timed(lambda work=work: check(work()))
+                trial = (first if first > LONG else timed(work), work)
             except Exception as error:
                 failures[peer] = repr(error)[:200]
+                continue
+            trials[peer] = min(trials.get(peer, trial), trial, key=lambda one: one[0])
+            if first > 2 * LONG:
+                break
 
     native = ["read_case", device, case.way, case.batch, *(case.size or ())]
     timers = {
@@ -126,15 +132,19 @@ def main() -> None:
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["FRAMELOOM_CACHE_DIR"] = f"{scratch}/cache"
-        for case in cases(options.footage, options.cache / f"wide-{options.footage.stem}"):
+        folder = options.cache / f"wide-{options.footage.stem}"
+        for case in cases(options.footage, folder):
             if any(part in case.name for part in options.only):
                 results.append(measure(case, peers, options, Path(scratch)))
                 print(row(results[-1], peers), flush=True)
+                if options.json:
+                    options.json.write_text(json.dumps(results, indent=2))
+        if options.device == "cpu" and any(part in "features" for part in options.only):
+            videos = short_files(options.footage, folder)
+            print("", *wide_features.table(videos, Path(scratch)), sep="\n")
     for result in results:
         for peer, why in result["failed"].items():
             print(f"{peer} failed on {result['case']}: {why}")
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=2))
     if options.plot:
         plot({where: results}, options.plot)
 

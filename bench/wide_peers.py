@@ -206,4 +206,4 @@ def settings(peer: str, case: Case, device: str, cores: int) -> list[Setting]:
     else:
         # What NVDEC cannot take is decoded by FFmpeg's threads.
         ways = {(min(count, pieces), max(1, cores // min(count, pieces))) for count in (1, 7, 14)}
-    return [Setting(peer, workers, threads, device) for workers, threads in sorted(ways)]
+    return [Setting(peer, workers, threads, device) for workers, threads in sorted(ways)[::-1]]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 # The build whose programs are timed, which should have the FFmpeg of the package that is imported.
-PROGRAMS = Path(os.environ.get("FRAMELOOM_BUILD", BUILD))
+PROGRAMS = Path(os.environ.get("FRAMELOOM_BUILD", BUILD)).resolve()
 FRAMES = 600
 FPS = 30
 CLIP_FRAMES = 32
