@@ -3,6 +3,8 @@
 import bisect
 import functools
 import importlib
+import itertools
+import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -37,12 +39,10 @@ Reader = Callable[[Job], Iterator[Any]]
 
 @functools.cache
 def keyframes(path: str) -> list[int]:
-    """Known beforehand and for free, so that PyAV and OpenCV seek only where it pays."""
-    import av
-
-    with av.open(path) as container:
-        packets = container.demux(video=0)
-        return [round(one.pts * one.time_base * FPS) for one in packets if one.is_keyframe]
+    """Known beforehand and for free, so that peers seek and cut only where it pays."""
+    shown = ["-select_streams", "v", "-show_entries", "packet=pts_time,flags", "-of", "csv=p=0"]
+    packets = subprocess.check_output(["ffprobe", "-v", "error", *shown, path], text=True).split()
+    return [round(float(one.split(",")[0]) * FPS) for one in packets if ",K" in one]
 
 
 def worth_seeking(path: str, position: int, frame: int) -> bool:
@@ -183,16 +183,20 @@ class Setting:
     def read(self, case: Case) -> Any:
         """Returns the last frame."""
         requests = case.served
+        # Frames in order are cut by GOP, and each must be kept until its turn.
+        keeps = case.way == "stream" and self.workers > 1
         if len(requests) == 1:
             path, frames = requests[0].path, requests[0].frames
             step = -(-len(frames) // self.workers)
-            requests = [Request(path, frames[i : i + step]) for i in range(0, len(frames), step)]
+            cuts = keyframes(path) if keeps and case.size is None else range(0, len(frames), step)
+            spans = itertools.pairwise([*cuts, len(frames)])
+            requests = [Request(path, frames[first:end]) for first, end in spans]
 
-        def last_of(request: Request) -> Any:
+        def part(request: Request) -> deque[Any]:
             job = Job(request.path, request.frames, case.size, self.threads, self.device)
-            return deque(PEERS[self.peer][1](job), 1)[0]
+            return deque(PEERS[self.peer][1](job), None if keeps else 1)
 
-        last = torch.as_tensor(deque(self.pool.map(last_of, requests), 1)[0])
+        last = torch.as_tensor(deque(self.pool.map(part, requests), 1)[0][-1])
         return last[-1] if last.dim() == 4 else last
 
 
