@@ -46,7 +46,7 @@ def plot(runs: dict[str, list[Any]], path: Path) -> None:
         axes.plot(limits, names, "k|", label="Decoding alone")
         axes.axvline(2, color="grey", linestyle=":")
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter("{x:g}x")
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}x" if x >= 1 else f"1/{1 / x:g}")
         axes.set(title=title, xlabel="Speed over the best peer's", ylim=(rows - 0.4, -0.6))
         axes.tick_params(axis="y", labelsize=8)
     panels[-1].legend(fontsize=8)
