@@ -32,8 +32,9 @@ ENCODINGS = [
     Encoding("f", (240, 320), FRAMES, "-c:v libsvtav1 -preset 12"),
 ]
 PARTS = 5
-# The last part may exceed the second by so much. Pools fill during the first.
-ALLOWED = {"Host MB": 20, "GPU MB": 20, "Descriptors": 0, "Threads": 0}
+# The last part may exceed the second by so much. Pools fill during the first, and the idle
+# decoders in them come and go with their threads.
+ALLOWED = {"Host MB": 20, "GPU MB": 20, "Descriptors": 0, "Threads": 8}
 
 
 def kinds_of_work(footage: Path, folder: Path, device: str) -> list[Callable[[int], object]]:

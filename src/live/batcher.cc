@@ -96,8 +96,7 @@ std::vector<Compositor::Item> Batcher::cells(std::vector<Board::Pick>& picks, co
 }
 
 std::optional<LiveBatch> Batcher::next(Cancel& cancel) {
-  std::unique_lock turn(turn_, std::defer_lock);
-  while (!turn.try_lock_for(Cancel::kPollInterval)) cancel.check();
+  const Turns::Turn turn = callers_.take(cancel);
   const Stage::Scope scope(stage_);
   const tracing::Span wait(tracing::Kind::kWait);
   std::vector<Board::Pick> picks = stage_.board.pick(cancel);

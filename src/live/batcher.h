@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <thread>
 
+#include "base/turns.h"
 #include "live/compositor.h"
 #include "live/output/outputs.h"
 #include "live/stage.h"
@@ -35,7 +35,7 @@ class Batcher {
 
   Stage& stage_;
   Outputs* outputs_;
-  std::timed_mutex turn_;
+  Turns callers_{1};
   std::atomic<std::thread::id> stepping_;
   Compositor compositor_;
   /// Batches are the caller's, and so outside the budget.
