@@ -8,6 +8,8 @@
 #include <future>
 #include <vector>
 
+#include "base/out_of_memory.h"
+
 namespace frameloom {
 namespace {
 
@@ -42,6 +44,7 @@ void parallel_for(std::size_t count, int threads, Cancel& cancel,
                   const std::function<void(std::size_t)>& body) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
+    prepare_to_throw();
     const Cancel::Scope scope(cancel);
     try {
       for (std::size_t i = next++; i < count; i = next++) {

@@ -7,6 +7,7 @@ extern "C" {
 #include <cstring>
 
 #include "base/host_memory.h"
+#include "base/out_of_memory.h"
 
 namespace frameloom {
 namespace {
@@ -62,6 +63,7 @@ void allocate(AVCodecContext& context, AVFrame& frame) {
 void use_recycled_frames(AVCodecContext& context) {
   libav::allow_threaded_allocation(context);
   context.get_buffer2 = [](AVCodecContext* decoder, AVFrame* frame, int /*flags*/) {
+    prepare_to_throw();
     try {
       allocate(*decoder, *frame);
       return 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/out_of_memory.h"
 #include "base/tracing.h"
 
 namespace frameloom {
@@ -49,6 +50,7 @@ std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::v
 }
 
 void Scheduler::work() {
+  prepare_to_throw();
   std::unique_lock lock(mutex_);
   while (!cancel_.requested()) {
     if (ready_.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/out_of_memory.h"
 #include "exec/decoder_choice.h"
 #include "query/batch_result.h"
 #include "query/chains.h"
@@ -75,6 +76,7 @@ void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch,
 }
 
 void Epoch::Impl::plan_ahead() {
+  prepare_to_throw();
   std::exception_ptr failure;
   try {
     BatchPlanner planner(*state_, pass_, cancel_);

@@ -20,6 +20,9 @@ os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "no_proxy": "127.0.0.1",
 }
+# Hugging Face's client fails on a timeout that is too long for epoll.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,11 @@ PROGRAM = Path(__file__).with_name("starved_program.py")
 def test_the_process_recovers(options, encode, device):
     path = encode(options, frames=30, size=(720, 1280))
     command = [sys.executable, PROGRAM, path, device]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    # In about one run of 100, glibc itself aborts for want of memory for a thread that is starting.
+    for _ in range(3):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        if "cannot allocate memory for thread-local data" not in done.stderr:
+            break
     assert done.returncode == 0, done.stdout + done.stderr
     failed, succeeded = map(int, done.stdout.split())
     assert failed > 0

@@ -46,10 +46,17 @@ void on_message(void* subject, int level, const char* format, va_list arguments)
   if (!conceals && level > AV_LOG_ERROR) return;
   std::array<char, 200> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  std::string message(text.data());
-  std::erase_if(message, [](unsigned char c) { return c < ' ' || c > '~'; });
-  log->add(conceals ? &Log::Report::concealment : &Log::Report::error, message);
-  if (is_a(subject, avformat_get_class())) log->add(&Log::Report::container_error, message);
+  const auto record = [&](const std::string& message) {
+    log->add(conceals ? &Log::Report::concealment : &Log::Report::error, message);
+    if (is_a(subject, avformat_get_class())) log->add(&Log::Report::container_error, message);
+  };
+  try {
+    std::string printable(text.data());
+    std::erase_if(printable, [](unsigned char c) { return c < ' ' || c > '~'; });
+    record(printable);
+  } catch (const std::bad_alloc&) {
+    record("out of memory");  // So short a string needs none.
+  }
 }
 
 }  // namespace
