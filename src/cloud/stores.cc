@@ -28,6 +28,7 @@ Address::Address(const std::string& url) : name(display_name(url)), scheme(schem
                   "credentials and options go in the environment, not in the URL; a signed https "
                   "URL works too");
   }
+  if (scheme == "file") throw IoError(name, "give a local file by its path, not as a URL");
   const std::size_t start = scheme.size() + 3;
   const std::size_t slash = std::min(name.find('/', start), name.size());
   root = name.substr(0, slash) + "/";

@@ -47,4 +47,14 @@ std::size_t BlockReader::read(std::int64_t offset, std::span<std::uint8_t> into)
   return filled;
 }
 
+ByteView BlockReader::view(ByteRange range) {
+  range.size = std::min(range.size, source_.size() - range.offset);
+  if (range.offset < 0 || range.size <= 0) return {};
+  if (const Block& block = block_at(range.offset); block.range.contains(range))
+    return ByteView(block.bytes).subspan(range.offset - block.range.offset, range.size);
+  joined_.resize(range.size);
+  read(range.offset, joined_);
+  return joined_;
+}
+
 }  // namespace frameloom

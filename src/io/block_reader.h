@@ -16,6 +16,8 @@ class BlockReader {
 
   /// Fills as much of `into` as the source has from `offset`, and returns how much that is.
   std::size_t read(std::int64_t offset, std::span<std::uint8_t> into);
+  /// As much of the range as the source has, valid until the next call. It seldom copies.
+  ByteView view(ByteRange range);
 
   std::int64_t bytes_read() const { return bytes_read_; }
   std::int64_t requests() const { return requests_; }
@@ -29,6 +31,7 @@ class BlockReader {
 
   const Source& source_;
   std::list<Block> blocks_;
+  Bytes joined_;
   std::int64_t held_ = 0;
   std::int64_t bytes_read_ = 0;
   std::int64_t requests_ = 0;

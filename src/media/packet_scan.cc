@@ -9,6 +9,7 @@
 #include "media/bitstream/inspector.h"
 #include "media/bitstream/nal.h"
 #include "media/libav/demuxer.h"
+#include "media/matroska_blocks.h"
 #include "media/packet_times.h"
 #include "media/parameter_set_history.h"
 #include "media/truncation.h"
@@ -19,6 +20,9 @@ namespace {
 /// The most container bytes between a packet's reported position and its payload.
 constexpr std::size_t kLongestPacketHeader = 64;
 constexpr int kLongestPlaceholder = 19;
+constexpr std::size_t kExamples = 8;
+/// Looking at the clock takes a tenth as long as a small block does.
+constexpr std::size_t kBlocksPerCheck = 16;
 
 std::string container_name(const AVInputFormat& format) {
   const std::string_view names = format.name;
@@ -49,16 +53,21 @@ class PacketScan {
         history_(index) {}
 
   void add(const AVPacket& read) {
+    add_at(read, locate(read));
+    index_.demux_keys.push_back({hash64(ByteView(read.data, read.size)), read.dts});
+  }
+
+  /// For a packet that is known to lie whole at `offset`.
+  void add_at(const AVPacket& read, std::int64_t offset) {
     check_packet_count(index_.name(), std::ssize(index_.packets) + 1);
     check_packet_size(index_.name(), read.size);
-    const ByteView payload(read.data, read.size);
-    const PacketInfo info = inspector_.inspect(payload);
+    const PacketInfo info = inspector_.inspect(ByteView(read.data, read.size));
     // Xvid and DivX pad the stream with pictures that code nothing, and flag some as keyframes.
     const bool placeholder =
         index_.parameters->codec_id == AV_CODEC_ID_MPEG4 && read.size <= kLongestPlaceholder;
     needs_decoding_ |= placeholder;
     const bool flagged_key = (read.flags & AV_PKT_FLAG_KEY) != 0 && !placeholder;
-    Packet packet{.offset = locate(read), .size = read.size};
+    Packet packet{.offset = offset, .size = read.size};
     packet.sync = index_.codec == Codec::kOther ? flagged_key : info.entry;
     // A stream that refreshes gradually may have nothing better to start from.
     if (flagged_key && !packet.sync && !started_) packet.sync = needs_decoding_ = true;
@@ -70,7 +79,6 @@ class PacketScan {
     packet.parameter_sets =
         uses_nal_units(index_.codec) ? follow_parameter_sets(read, packet) : follow_palette(read);
     index_.packets.push_back(packet);
-    index_.demux_keys.push_back({hash64(payload), read.dts});
     stamps_.push_back({read.pts, read.dts, read.duration, (read.flags & AV_PKT_FLAG_CORRUPT) != 0});
   }
 
@@ -161,10 +169,65 @@ void check_whole(libav::Demuxer& demuxer, const Source& source, bool ended_insid
   }
 }
 
-}  // namespace
+void demux_packets(libav::Demuxer& demuxer, const VideoIndex& index, PacketScan& scan,
+                   Cancel& cancel) {
+  const AVInputFormat& format = *demuxer.context().iformat;
+  bool last_is_corrupt = false;
+  while (const AVPacket* packet = demuxer.next()) {
+    cancel.check();
+    const bool corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    // Damage may look like a packet of another stream that swallows the rest of the file.
+    if ((format.flags & AVFMT_TS_DISCONT) == 0) last_is_corrupt |= corrupt;
+    if (packet->stream_index != index.stream || packet->size == 0) continue;
+    last_is_corrupt = corrupt;
+    scan.add(*packet);
+  }
+  check_whole(demuxer, *index.source, last_is_corrupt,
+              index.packets.empty() ? 0 : index.packets.back().bytes().end());
+}
 
-TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::optional<int> stream,
-                        Cancel& cancel) {
+/// Reads Matroska's blocks itself, if that gives the first packets just as libavformat does. Those
+/// show what the header does to all of them: a delay, a usual duration, or stripped bytes.
+bool walk_packets(libav::Demuxer& demuxer, const VideoIndex& index, PacketScan& scan,
+                  Cancel& cancel) {
+  struct Example {
+    std::int64_t pos, size, time, duration;
+  };
+  std::vector<Example> examples;
+  for (const AVPacket* read = nullptr; examples.size() < kExamples && (read = demuxer.next());) {
+    cancel.check();
+    if (read->stream_index == index.stream)
+      examples.push_back({read->pos, read->size, read->pts, read->duration});
+  }
+  if (examples.empty() || !demuxer.error().empty()) return false;
+
+  std::optional<std::int64_t> usual_duration;
+  const auto packet = libav::own(av_packet_alloc());
+  const auto take = [&](const matroska::Block& block) {
+    if (index.packets.size() % kBlocksPerCheck == 0) cancel.check();
+    if (const std::size_t i = index.packets.size(); i < examples.size()) {
+      if (!block.duration && !usual_duration) usual_duration = examples[i].duration;
+      if (block.payload.size != examples[i].size || block.time != examples[i].time ||
+          (block.duration ? block.duration : usual_duration) != examples[i].duration)
+        return false;
+    }
+    if (!block.duration && !usual_duration) return false;
+    check_packet_size(index.name(), block.payload.size);
+    packet->data = const_cast<std::uint8_t*>(demuxer.bytes().view(block.payload).data());
+    packet->size = static_cast<int>(block.payload.size);
+    packet->pts = block.time;
+    packet->duration = block.duration ? *block.duration : *usual_duration;
+    scan.add_at(*packet, block.payload.offset);
+    // Only a track that starts with no true keyframe needs the container's flags.
+    return index.packets.front().sync;
+  };
+  return matroska::walk_blocks(*index.source, demuxer.bytes(),
+                               {examples.front().pos, demuxer.context().nb_streams}, take);
+}
+
+/// Nothing if it `may_walk`, and that came to something unusual.
+std::optional<TrackDraft> scan_track(const std::shared_ptr<const Source>& source,
+                                     std::optional<int> stream, bool may_walk, Cancel& cancel) {
   libav::Demuxer demuxer(*source, nullptr);
   const AVInputFormat& format = *demuxer.context().iformat;
   TrackDraft draft;
@@ -177,18 +240,13 @@ TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::option
   describe_stream(track, index);
 
   PacketScan scan(demuxer, index);
-  bool last_is_corrupt = false;
-  while (const AVPacket* packet = demuxer.next()) {
-    cancel.check();
-    const bool corrupt = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
-    // Damage may look like a packet of another stream that swallows the rest of the file.
-    if ((format.flags & AVFMT_TS_DISCONT) == 0) last_is_corrupt |= corrupt;
-    if (packet->stream_index != index.stream || packet->size == 0) continue;
-    last_is_corrupt = corrupt;
-    scan.add(*packet);
+  const bool walks = may_walk && index.container == "matroska" && index.codec != Codec::kOther &&
+                     demuxer.header_error().empty();
+  if (!walks) {
+    demux_packets(demuxer, index, scan, cancel);
+  } else if (!walk_packets(demuxer, index, scan, cancel)) {
+    return std::nullopt;
   }
-  check_whole(demuxer, *source, last_is_corrupt,
-              index.packets.empty() ? 0 : index.packets.back().bytes().end());
   if (index.packets.empty()) throw MediaError(source->name(), "the video track has no frames");
 
   // Matroska's reader looks for the first cluster while it opens, and takes any that is whole.
@@ -206,6 +264,15 @@ TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::option
                       (format.flags & AVFMT_TS_DISCONT) != 0, draft);
   if (scan.needs_decoding()) draft.times_give_order = false;
   return draft;
+}
+
+}  // namespace
+
+TrackDraft scan_packets(const std::shared_ptr<const Source>& source, std::optional<int> stream,
+                        Cancel& cancel) {
+  std::optional<TrackDraft> draft = scan_track(source, stream, true, cancel);
+  if (!draft) draft = scan_track(source, stream, false, cancel);
+  return std::move(draft).value();
 }
 
 }  // namespace frameloom

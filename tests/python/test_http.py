@@ -109,6 +109,7 @@ def test_other_things_at_a_url(server):
         (server.add("empty.mp4", b""), "empty"),
         (server.add("login.mp4", b"<html>Please sign in</html>"), "not a video"),
         (f"http://{free_address()}/a.mp4", "connect"),
+        ("file:///a.mp4", "by its path"),
         ("ftp://user:hunter2@127.0.0.1/a.mp4", r"^ftp://127.0.0.1/a.mp4: "),
     ]:
         with pytest.raises(fl.Error, match=cause):
