@@ -107,7 +107,7 @@ bool Epoch::Impl::may_admit() const {
   if (asked > 0 || bytes_in_flight_ + next.spec.bytes() > kExtraPrefetchBytes) return false;
   const auto [unfinished, unblocked] = scheduler_->load();
   // The rest of a chain occupies no more threads, but the next chain will if it is within reach.
-  if (next.chain_batches > 0 && 2 * reach(next) >= 3 * next.chain_batches &&
+  if (threads_ > 1 && next.chain_batches > 0 && 2 * reach(next) >= 3 * next.chain_batches &&
       unblocked <= static_cast<std::size_t>(threads_)) {
     return in_flight_.size() < kMostChainedPrefetch;
   }
