@@ -8,7 +8,6 @@ import shutil
 import duckdb
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -46,9 +45,17 @@ def test_a_table_to_which_nothing_was_added_is_empty(project, collection):
     assert not any(pa.types.is_null(field.type) for field in table.schema)
 
 
+def in_polars(data):
+    if "TSAN_OPTIONS" in os.environ:
+        pytest.skip("importing Polars crashes under ThreadSanitizer")
+    import polars
+
+    return polars.DataFrame(data)
+
+
 @pytest.mark.parametrize(
     "convert",
-    [list, pa.Table.from_pylist, pd.DataFrame, pl.DataFrame, lambda r: pd.DataFrame(r)[::-1][::-1]],
+    [list, pa.Table.from_pylist, pd.DataFrame, in_polars, lambda r: pd.DataFrame(r)[::-1][::-1]],
 )
 def test_rows_know_their_source_space_and_revision(project, clips, convert):
     given = [
@@ -77,7 +84,6 @@ def test_tables_and_files_pass_to_other_engines(project):
     )
     table, selection = project.table("d", "boxes"), project.visual.where("tracks.label == 'bus'")
     assert duckdb.sql("select count(*) from selection").fetchall() == [(1,)]
-    assert pl.DataFrame(selection)["last_frame"].to_list() == [8]
     assert table.to_pandas().label.value_counts().to_dict() == {"bus": 5, "car": 4}
     files = project.files("d", "boxes")
     assert duckdb.read_parquet(files).filter("label = 'car'").count("*").fetchall() == [(4,)]
@@ -85,6 +91,7 @@ def test_tables_and_files_pass_to_other_engines(project):
         project.append("d", collection, project.table("d", collection))
     assert rows(project, "tracks", "boxes") == [10, 8]
     assert len(set(rows(project, "boxes", "id"))) == 18
+    assert in_polars(selection)["last_frame"].to_list() == [8]
 
 
 def test_boxes_that_share_an_id_in_one_source_form_a_track(project):
