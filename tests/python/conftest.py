@@ -32,6 +32,17 @@ def cache(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def no_forks_under_thread_sanitizer(request, monkeypatch):
+    def skip():
+        pytest.skip("ThreadSanitizer cannot follow a forked child that starts threads")
+
+    if "TSAN_OPTIONS" in os.environ:
+        monkeypatch.setattr(os, "fork", skip)
+        if "fork" in request.node.name:
+            skip()
+
+
 @pytest.fixture
 def server():
     with ObjectServer() as running:
