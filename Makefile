@@ -13,7 +13,7 @@ DEVELOPMENT := -Ccmake.define.FRAMELOOM_DEVELOPMENT=ON
 ONE_GPU := -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURE)
 # The tests whose outcome depends on FFmpeg, libcurl or the way that they are linked.
 NATIVE_TESTS := $(wildcard $(patsubst %,tests/python/test_%*.py,bad_input cloud command exact_frames \
-  http images install layout live pixels planes process search sources video))
+  http images install layout live matroska pixels planes process search sources video))
 
 .PHONY: build demo wheel test test-cpp-install test-wheel test-newest-ffmpeg test-sanitized lint format bench clean
 
