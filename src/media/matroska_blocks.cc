@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "frameloom/error.h"
+#include "media/bitstream/byte_reader.h"
 
 namespace frameloom::matroska {
 namespace {
@@ -28,17 +29,11 @@ void expect(bool plain) {
   if (!plain) throw Unusual();
 }
 
-std::uint64_t big_endian(ByteView bytes) {
-  std::uint64_t value = 0;
-  for (const std::uint8_t byte : bytes) value = value << 8 | byte;
-  return value;
-}
-
 /// A number whose leading zeros give its length.
 struct Number {
   explicit Number(ByteView bytes) : length(bytes.empty() ? 9 : std::countl_zero(bytes[0]) + 1) {
     expect(length <= std::min<std::int64_t>(8, std::ssize(bytes)));
-    marked = big_endian(bytes.first(length));
+    marked = ByteReader(bytes).number(length);
   }
   std::int64_t value() const { return static_cast<std::int64_t>(marked) & all_ones(); }
   std::int64_t all_ones() const { return (std::int64_t{1} << 7 * length) - 1; }
@@ -96,7 +91,8 @@ class Walk {
 
   std::int64_t number_in(const Element& element) {
     expect(element.data.size <= 8);
-    const std::uint64_t value = big_endian(file_.view(element.data));
+    const std::uint64_t value =
+        ByteReader(file_.view(element.data)).number(static_cast<int>(element.data.size));
     expect(value >> 60 == 0);
     return static_cast<std::int64_t>(value);
   }
@@ -157,7 +153,7 @@ class Walk {
     if (track.value() != own_) return;
     expect(cluster_time_ && (head[skipped - 1] & kLacing) == 0 && skipped < data.size);
     const std::int64_t time =
-        *cluster_time_ + static_cast<std::int16_t>(big_endian(head.subspan(track.length, 2)));
+        *cluster_time_ + static_cast<std::int16_t>(ByteReader(head.subspan(track.length)).u16());
     expect(time >= 0 && take_({{data.offset + skipped, data.size - skipped}, time, duration}));
   }
 
