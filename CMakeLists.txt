@@ -33,6 +33,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 
 function(frameloom_sources variable)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cc" OUTPUT_VARIABLE patterns)
@@ -98,6 +99,8 @@ else()
 endif()
 set_source_files_properties(src/query/machine_report.cc PROPERTIES
   COMPILE_DEFINITIONS FRAMELOOM_PARTS="${optional_parts}")
+frameloom_compile_by_folder(frameloom)
+frameloom_compile_by_folder(frameloom_cli)
 
 if(SKBUILD)
   include(cmake/python.cmake)

@@ -29,7 +29,7 @@ wheel: .venv/build-tools build-wheel-libraries/done
 test: .venv/test-tools build
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses auto --dist loadfile
 
 test-cpp-install: .venv/test-tools build
 	cmake --build build
@@ -58,13 +58,15 @@ test-sanitized: .venv/test-tools
 	tools/test-sanitized thread
 
 lint: .venv/test-tools
+	tools/system-packages lint
 	clang-format --dry-run --Werror $(CXX_FILES)
-	run-clang-tidy -quiet -p build '^$(CURDIR)/(src|tests|bench|examples)/.*\.cc$$'
+	run-clang-tidy-22 -quiet -p build '/Unity/|^$(CURDIR)/(src|tests|bench|examples)/.*\.cc$$'
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
 format: .venv/test-tools
+	tools/system-packages lint
 	clang-format -i $(CXX_FILES)
 	.venv/bin/ruff check --fix-only
 	.venv/bin/ruff format

@@ -2,6 +2,7 @@
 find_package(nanobind CONFIG REQUIRED)
 frameloom_sources(python_sources python)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS ${python_sources})
+frameloom_compile_by_folder(_core)
 target_link_libraries(_core PRIVATE frameloom_cli)
 # Keeps our static CUDA runtime apart from torch's, and a wheel's FFmpeg from any other.
 target_link_options(_core PRIVATE "LINKER:--exclude-libs,ALL")

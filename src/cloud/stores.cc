@@ -13,6 +13,12 @@
 namespace frameloom::cloud {
 namespace {
 
+const std::map<std::string, decltype(&store_for)> kStores{{"s3", s3_store},
+                                                          {"gs", gcs_store},
+                                                          {"az", azure_store},
+                                                          {"abfs", azure_store},
+                                                          {"abfss", azure_store}};
+
 /// Arrow's wheels look for certificates where the machine that built them kept its own.
 void use_system_certificates() {
   arrow::fs::FileSystemGlobalOptions options;
@@ -28,7 +34,10 @@ Address::Address(const std::string& url) : name(display_name(url)), scheme(schem
                   "credentials and options go in the environment, not in the URL; a signed https "
                   "URL works too");
   }
-  if (scheme == "file") throw IoError(name, "give a local file by its path, not as a URL");
+  if (!kStores.contains(scheme)) {
+    throw IoError(
+        name, "URLs must be http, https, s3, gs, az, abfs or abfss; give a local file by its path");
+  }
   const std::size_t start = scheme.size() + 3;
   const std::size_t slash = std::min(name.find('/', start), name.size());
   root = name.substr(0, slash) + "/";
@@ -46,11 +55,7 @@ Address::Address(const std::string& url) : name(display_name(url)), scheme(schem
 }
 
 std::shared_ptr<arrow::fs::FileSystem> store_for(const Address& address) {
-  const std::string& scheme = address.scheme;
-  if (scheme == "s3") return s3_store(address);
-  if (scheme == "gs") return gcs_store(address);
-  if (scheme == "az" || scheme == "abfs" || scheme == "abfss") return azure_store(address);
-  throw IoError(address.name, "URLs must be http, https, s3, gs, az, abfs or abfss");
+  return kStores.at(address.scheme)(address);
 }
 
 void check(const arrow::Status& status, const std::string& name) {

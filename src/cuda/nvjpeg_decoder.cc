@@ -44,7 +44,7 @@ const Library& library() {
   return loaded;
 }
 
-void check(nvjpegStatus_t status) {
+void check_nvjpeg(nvjpegStatus_t status) {
   if (status != NVJPEG_STATUS_SUCCESS)
     throw DecodeFailure(fmt::format("status {}", static_cast<int>(status)));
 }
@@ -70,7 +70,7 @@ nvjpegHandle_t engines_of(int device) {
 /// A decoder's state and the memory of its pictures.
 struct Session {
   explicit Session(int on) : device(on) {
-    check(library().create_state(engines_of(device), &state));
+    check_nvjpeg(library().create_state(engines_of(device), &state));
   }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -137,12 +137,12 @@ void decode(int device, std::span<const Image> images, Stream stream,
 
   nvjpegHandle_t engines = engines_of(device);
   if (session->prepared_for != images.size()) {
-    check(library().prepare(engines, session->state, static_cast<int>(images.size()), 1,
-                            NVJPEG_OUTPUT_RGB));
+    check_nvjpeg(library().prepare(engines, session->state, static_cast<int>(images.size()), 1,
+                                   NVJPEG_OUTPUT_RGB));
     session->prepared_for = images.size();
   }
-  check(library().decode(engines, session->state, files.data(), sizes.data(), outputs.data(),
-                         static_cast<cudaStream_t>(stream)));
+  check_nvjpeg(library().decode(engines, session->state, files.data(), sizes.data(), outputs.data(),
+                                static_cast<cudaStream_t>(stream)));
   for (std::size_t i = 0; i < surfaces.size(); ++i) use(i, surfaces[i]);
   const std::size_t cost = std::max<std::size_t>(session->capacity, 16 << 20);
   idle.put(std::move(session), cost);

@@ -15,7 +15,6 @@
 #include "frameloom/error.h"
 
 namespace frameloom::live {
-namespace {
 
 /// Work that its users left on other streams is put before its next use.
 class Block final : public Buffer {
@@ -56,8 +55,6 @@ class Block final : public Buffer {
   std::mutex mutex_;
   std::vector<Stream> users_;
 };
-
-}  // namespace
 
 struct BlockPool::State {
   State(std::int64_t most_bytes, std::size_t most_idle) : budget(most_bytes), idle(most_idle) {}

@@ -11,7 +11,7 @@
 namespace frameloom {
 namespace {
 
-constexpr int kDeepestReordering = 15;
+constexpr int kMostDelayedPictures = 15;
 constexpr int kPacketsWorthThreads = 256;
 constexpr int kMostThreads = 8;
 
@@ -47,7 +47,7 @@ DecodeProbe probe_by_decoding(const VideoIndex& index, DecodePos end, Cancel& ca
     // Only the order matters, not the pixels.
     unopened.skip_loop_filter = AVDISCARD_ALL;
     // Left to guess the depth, the H.264 decoder loses a picture each time it guessed too low.
-    if (index.codec == Codec::kH264 && start.entry) unopened.has_b_frames = kDeepestReordering;
+    if (index.codec == Codec::kH264 && start.entry) unopened.has_b_frames = kMostDelayedPictures;
     // FFmpeg 5 would withhold the pictures that it still holds at the end.
     if (start.opens_gop) unopened.flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     if (end - first >= kPacketsWorthThreads) {

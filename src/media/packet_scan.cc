@@ -9,7 +9,7 @@
 #include "media/bitstream/inspector.h"
 #include "media/bitstream/nal.h"
 #include "media/libav/demuxer.h"
-#include "media/matroska_blocks.h"
+#include "media/matroska_packets.h"
 #include "media/packet_times.h"
 #include "media/parameter_set_history.h"
 #include "media/truncation.h"
@@ -20,9 +20,6 @@ namespace {
 /// The most container bytes between a packet's reported position and its payload.
 constexpr std::size_t kLongestPacketHeader = 64;
 constexpr int kLongestPlaceholder = 19;
-constexpr std::size_t kExamples = 8;
-/// Looking at the clock takes a tenth as long as a small block does.
-constexpr std::size_t kBlocksPerCheck = 16;
 
 std::string container_name(const AVInputFormat& format) {
   const std::string_view names = format.name;
@@ -186,45 +183,6 @@ void demux_packets(libav::Demuxer& demuxer, const VideoIndex& index, PacketScan&
               index.packets.empty() ? 0 : index.packets.back().bytes().end());
 }
 
-/// Reads Matroska's blocks itself, if that gives the first packets just as libavformat does. Those
-/// show what the header does to all of them: a delay, a usual duration, or stripped bytes.
-bool walk_packets(libav::Demuxer& demuxer, const VideoIndex& index, PacketScan& scan,
-                  Cancel& cancel) {
-  struct Example {
-    std::int64_t pos, size, time, duration;
-  };
-  std::vector<Example> examples;
-  for (const AVPacket* read = nullptr; examples.size() < kExamples && (read = demuxer.next());) {
-    cancel.check();
-    if (read->stream_index == index.stream)
-      examples.push_back({read->pos, read->size, read->pts, read->duration});
-  }
-  if (examples.empty() || !demuxer.error().empty()) return false;
-
-  std::optional<std::int64_t> usual_duration;
-  const auto packet = libav::own(av_packet_alloc());
-  const auto take = [&](const matroska::Block& block) {
-    if (index.packets.size() % kBlocksPerCheck == 0) cancel.check();
-    if (const std::size_t i = index.packets.size(); i < examples.size()) {
-      if (!block.duration && !usual_duration) usual_duration = examples[i].duration;
-      if (block.payload.size != examples[i].size || block.time != examples[i].time ||
-          (block.duration ? block.duration : usual_duration) != examples[i].duration)
-        return false;
-    }
-    if (!block.duration && !usual_duration) return false;
-    check_packet_size(index.name(), block.payload.size);
-    packet->data = const_cast<std::uint8_t*>(demuxer.bytes().view(block.payload).data());
-    packet->size = static_cast<int>(block.payload.size);
-    packet->pts = block.time;
-    packet->duration = block.duration ? *block.duration : *usual_duration;
-    scan.add_at(*packet, block.payload.offset);
-    // Only a track that starts with no true keyframe needs the container's flags.
-    return index.packets.front().sync;
-  };
-  return matroska::walk_blocks(*index.source, demuxer.bytes(),
-                               {examples.front().pos, demuxer.context().nb_streams}, take);
-}
-
 /// Nothing if it `may_walk`, and that came to something unusual.
 std::optional<TrackDraft> scan_track(const std::shared_ptr<const Source>& source,
                                      std::optional<int> stream, bool may_walk, Cancel& cancel) {
@@ -244,7 +202,8 @@ std::optional<TrackDraft> scan_track(const std::shared_ptr<const Source>& source
                      demuxer.header_error().empty();
   if (!walks) {
     demux_packets(demuxer, index, scan, cancel);
-  } else if (!walk_packets(demuxer, index, scan, cancel)) {
+  } else if (!matroska::walk_packets(demuxer, index, cancel,
+                                     std::bind_front(&PacketScan::add_at, &scan))) {
     return std::nullopt;
   }
   if (index.packets.empty()) throw MediaError(source->name(), "the video track has no frames");

@@ -48,7 +48,7 @@ InputShape shape_from(const ShapeFields& f) {
 /// -1 is the CPU.
 Device device_from(int gpu) { return gpu < 0 ? Device() : Device{Device::kCuda, gpu}; }
 
-nb::tuple describe(const KeptFrames& frames, const Transform& more) {
+nb::tuple describe_frames(const KeptFrames& frames, const Transform& more) {
   const FrameTable table = [&] {
     const WithoutGil released;
     return FrameTable(frames, more);
@@ -117,7 +117,7 @@ void bind_operator(nb::module_& module) {
 
 void bind_first_layer(nb::module_& module) {
   module.def("check_layer_steps", [](const Transform& steps) { with_steps_of_layer({}, steps); });
-  module.def("describe_frames", describe);
+  module.def("describe_frames", describe_frames);
   nb::class_<Convolution>(module, "Convolution")
       .def("__init__", make_convolution)
       .def("takes_patches", &Convolution::takes_patches)

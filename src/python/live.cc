@@ -56,7 +56,7 @@ void set_step(LiveOptions& options, nb::callable step) {
   };
 }
 
-void bind_options(nb::module_& module) {
+void bind_live_options(nb::module_& module) {
   nb::class_<LiveOptions>(module, "LiveOptions")
       .def(nb::init<>())
       .def_rw("transform", &LiveOptions::transform)
@@ -134,7 +134,7 @@ void set_boxes(OpenLive& self, int channel, const std::vector<std::array<double,
 }  // namespace
 
 void bind_live(nb::module_& module) {
-  bind_options(module);
+  bind_live_options(module);
   bind_live_batch(module);
   const nb::call_guard<WithoutGil> released;
   nb::class_<OpenLive>(module, "Live")

@@ -117,7 +117,7 @@ std::string gops(const VideoIndex& index, std::span<const Run> runs) {
   return html + "</table>\n";
 }
 
-std::string byte_ranges(const VideoIndex& index, std::span<const Run> runs) {
+std::string byte_range_table(const VideoIndex& index, std::span<const Run> runs) {
   std::string bars;
   std::vector<std::string> listed;
   const auto share = [&](std::int64_t bytes) {
@@ -173,7 +173,7 @@ std::string plan_page(const Explanation& plan, const LoaderState& state,
                                        "whose frames are numbered from 0.\n",
                                        escaped(first.stand_in->layout), escaped(index.name()))
                          : "") +
-         gops(index, runs) + byte_ranges(index, runs) +
+         gops(index, runs) + byte_range_table(index, runs) +
          "<h2>Their cost</h2>\n<table><tr><th><th>estimated<th>real\n" +
          cost("pictures decoded", estimate.packets, real.frames_decoded) +
          cost("pictures skipped", 0, real.frames_dropped) +

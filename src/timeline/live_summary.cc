@@ -50,8 +50,8 @@ std::pair<std::string, double> longest(const std::map<std::string, std::int64_t>
   return {most->first, 100 * static_cast<double>(most->second) / all};
 }
 
-std::pair<std::string, std::string> bottleneck(const Recording& recording,
-                                               const std::map<DropCause, std::int64_t>& drops) {
+std::pair<std::string, std::string> live_bottleneck(
+    const Recording& recording, const std::map<DropCause, std::int64_t>& drops) {
   std::map<std::string, std::int64_t> of_channels{{"decode", 0}}, of_batches{{"consumer", 0}};
   std::map<int, std::int64_t> last_wait;
   const Event* silence = nullptr;
@@ -107,7 +107,7 @@ void add_live_summary(const Recording& recording, Json& summary) {
     summary["channels"].push_back(channel_summary(recording.sources[source], events));
   summary["dropped"] = Json::object();
   for (const auto& [cause, count] : drops) summary["dropped"][name_of(cause)] = count;
-  const auto [name, reason] = bottleneck(recording, drops);
+  const auto [name, reason] = live_bottleneck(recording, drops);
   summary["bottleneck"] = name, summary["reason"] = reason;
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kPlainRuns = 3;
 /// COCO traces outlines on a grid this much finer than the pixels.
 constexpr int kFineness = 5;
 
-std::int64_t area(Size size) { return std::int64_t{size.height} * size.width; }
+std::int64_t pixel_count(Size size) { return std::int64_t{size.height} * size.width; }
 
 /// The places, counted down the columns, at which an outline crosses the middle of a column.
 std::vector<std::int64_t> crossings(std::span<const double> xy, Size size) {
@@ -99,10 +99,10 @@ MaskRuns decode_runs(std::string_view text, Size size) {
     if ((digit & kSign) != 0) value -= std::int64_t{1} << bits;
     runs.push_back(value + (runs.size() < kPlainRuns ? 0 : runs[runs.size() - 2]));
     require(runs.back() >= 0, "its run-length text is damaged");
-    if ((covered += runs.back()) > area(size)) break;
+    if ((covered += runs.back()) > pixel_count(size)) break;
     value = bits = 0;
   }
-  if (bits != 0 || covered != area(size)) {
+  if (bits != 0 || covered != pixel_count(size)) {
     throw std::invalid_argument(
         fmt::format("its runs do not cover a picture of {}x{}", size.height, size.width));
   }
@@ -112,7 +112,7 @@ MaskRuns decode_runs(std::string_view text, Size size) {
 MaskRuns runs_of(std::span<const std::uint8_t> pixels, Size size) {
   MaskRuns runs{0};
   for (int x = 0; x < size.width; ++x) {
-    for (std::int64_t at = x; at < area(size); at += size.width) {
+    for (std::int64_t at = x; at < pixel_count(size); at += size.width) {
       if ((pixels[at] != 0) == (runs.size() % 2 == 1)) runs.push_back(0);
       ++runs.back();
     }
@@ -124,11 +124,11 @@ std::vector<std::uint8_t> mask_pixels(const std::vector<std::vector<double>>& po
                                       std::string_view rle, Size size) {
   require(std::min(size.height, size.width) > 0 && std::max(size.height, size.width) <= kMaxSide,
           "a mask's sides must be between 1 and 16384");
-  std::vector<std::uint8_t> pixels(area(size));
+  std::vector<std::uint8_t> pixels(pixel_count(size));
   const auto fill_between = [&](const std::vector<std::int64_t>& edges) {
     for (std::size_t i = 0; i < edges.size(); i += 2) {
-      for (auto at = edges[i], end = i + 1 < edges.size() ? edges[i + 1] : area(size); at < end;
-           ++at)
+      for (auto at = edges[i], end = i + 1 < edges.size() ? edges[i + 1] : pixel_count(size);
+           at < end; ++at)
         pixels[at % size.height * size.width + at / size.height] = 1;
     }
   };

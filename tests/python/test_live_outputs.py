@@ -1,5 +1,6 @@
 """Encoded outputs, the command, and the timeline of live channels."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -233,6 +234,7 @@ def test_the_timeline_names_the_bottleneck_that_was_injected(encode, tmp_path, i
         options["resize"] = (8, 8)
     elif injected == "kernel":
         options |= {"resize": (1500, 2000), "effects": [fl.Blur(5)] * 12, "memory": 2**31}
+        del options["seconds"]  # One frame could take all of them, and so none would be dropped.
     elif injected == "encode":  # A server that never answers.
         options |= {"timeout": 2.5, "seconds": 2.5, **CALM}
     elif injected == "read":
@@ -245,6 +247,6 @@ def test_the_timeline_names_the_bottleneck_that_was_injected(encode, tmp_path, i
         if injected == "encode":
             options["output"] = sender.url.replace("tcp", "rtsp") + "/out"
         with fl.live(sender.url if injected == "read" else source, **options) as channels:
-            for _ in channels:
+            for _ in channels if "seconds" in options else itertools.islice(channels, 6):
                 time.sleep(0.4 if injected == "consumer" else 0)
     assert trace.summary.bottleneck == injected, str(trace)

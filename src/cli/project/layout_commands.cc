@@ -9,7 +9,7 @@
 namespace frameloom::cli {
 namespace {
 
-struct Arguments : ProjectArguments {
+struct LayoutArguments : ProjectArguments {
   std::string dataset, kind = "video", of, normalize, dtype, order = "channels_first";
   std::string where, on_error = "raise", budget, drop, rebuild;
   std::vector<int> resize;
@@ -42,7 +42,7 @@ std::string layout_line(const LayoutInfo& info) {
                 : "");
 }
 
-void advise(Project& project, const Arguments& given) {
+void advise(Project& project, const LayoutArguments& given) {
   const auto budget =
       given.budget.empty() ? std::nullopt : std::optional(parse_bytes(given.budget));
   const std::vector<Advice> advice = project.advise(budget, given.dataset);
@@ -61,7 +61,7 @@ void advise(Project& project, const Arguments& given) {
   }
 }
 
-Layout recipe_from(const Arguments& given) {
+Layout recipe_from(const LayoutArguments& given) {
   Layout recipe = given.recipe;
   recipe.kind = parse_layout_kind(given.kind);
   recipe.each_box = given.of == "boxes";
@@ -72,7 +72,7 @@ Layout recipe_from(const Arguments& given) {
   return recipe;
 }
 
-void materialize(Arguments& given) {
+void materialize(LayoutArguments& given) {
   Project project = Project::open(given.project);
   given.options.on_error = parse_on_error(given.on_error);
   if (given.advise) return advise(project, given);
@@ -101,7 +101,7 @@ void materialize(Arguments& given) {
 }  // namespace
 
 void add_materialize_command(CLI::App& app) {
-  auto [command, to] = add_command<Arguments>(
+  auto [command, to] = add_command<LayoutArguments>(
       app, "materialize", "Store a dataset in a layout that is cheaper to query", materialize);
   command.add_option("dataset", to.dataset, "The dataset");
   CLI::App& recipe = *command.add_option_group("Recipe");

@@ -17,7 +17,7 @@ using catalog::Rows;
 constexpr std::int64_t kRowsAtOnce = 1 << 16;
 constexpr std::int64_t kRowsShown = 20;
 
-struct Arguments : ProjectArguments, SelectionArguments {
+struct QueryArguments : ProjectArguments, SelectionArguments {
   std::string condition, output;
   bool count = false;
 };
@@ -112,8 +112,9 @@ void add_selection_options(CLI::App& command, SelectionArguments& to) {
 }
 
 void add_query_command(CLI::App& app, const ModelLoader& load_model) {
-  auto [command, to] = add_command<Arguments>(
-      app, "query", "List what a condition or a search selects", [load_model](Arguments& given) {
+  auto [command, to] = add_command<QueryArguments>(
+      app, "query", "List what a condition or a search selects",
+      [load_model](QueryArguments& given) {
         require(given.output.empty() || given.output.ends_with(".parquet"),
                 "--output writes a .parquet file");
         if (!given.condition.empty()) given.conditions.push_back(given.condition);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr AVRational kMicroseconds{1, 1'000'000};
 
-void check(int status) {
+void check_storing(int status) {
   if (status < 0) throw DecodeFailure("its copy cannot be stored: " + libav::error_text(status));
 }
 
@@ -51,7 +51,7 @@ Bytes as_mp4(CodedStrip& strip, const VideoIndex& source) {
   libav::Log log;
   const libav::Log::Capture capture(log);
   AVFormatContext* allocated = nullptr;
-  check(avformat_alloc_output_context2(&allocated, nullptr, "mp4", nullptr));
+  check_storing(avformat_alloc_output_context2(&allocated, nullptr, "mp4", nullptr));
   const auto close = [](AVFormatContext* context) {
     std::uint8_t* written = nullptr;
     if (context->pb != nullptr) avio_close_dyn_buf(context->pb, &written);
@@ -72,14 +72,14 @@ Bytes as_mp4(CodedStrip& strip, const VideoIndex& source) {
   const auto matrix = display_matrix(source.orientation);
   std::memcpy(libav::new_side_data(*stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof matrix),
               matrix.data(), sizeof matrix);
-  check(avio_open_dyn_buf(&muxer->pb));
-  check(avformat_write_header(muxer.get(), nullptr));
+  check_storing(avio_open_dyn_buf(&muxer->pb));
+  check_storing(avformat_write_header(muxer.get(), nullptr));
 
   const std::vector<std::int64_t> times = times_of(map.strip, source);
   for (std::size_t i = 0; i < map.packets.size(); ++i) {
     StoredPacket& stored = map.packets[i];
     const auto packet = libav::own(av_packet_alloc());
-    check(av_new_packet(packet.get(), static_cast<int>(strip.packets[i].size())));
+    check_storing(av_new_packet(packet.get(), static_cast<int>(strip.packets[i].size())));
     std::ranges::copy(std::exchange(strip.packets[i], {}), packet->data);
     packet->pts = times[stored.picture.value];
     // No picture is decoded more than one place after it is shown.
@@ -88,10 +88,10 @@ Bytes as_mp4(CodedStrip& strip, const VideoIndex& source) {
     packet->flags = stored.key ? AV_PKT_FLAG_KEY : 0;
     av_packet_rescale_ts(packet.get(), kMicroseconds, stream->time_base);
     stored.bytes.offset = avio_tell(muxer->pb);
-    check(av_write_frame(muxer.get(), packet.get()));
+    check_storing(av_write_frame(muxer.get(), packet.get()));
     stored.bytes.size = avio_tell(muxer->pb) - stored.bytes.offset;
   }
-  check(av_write_trailer(muxer.get()));
+  check_storing(av_write_trailer(muxer.get()));
   std::uint8_t* written = nullptr;
   const int size = avio_get_dyn_buf(muxer->pb, &written);
   if (size <= 0) throw std::bad_alloc();

@@ -40,7 +40,7 @@ float psnr_between(const AVFrame& a, const AVFrame& b, Size size, int bit_depth)
   return std::min(kHighestPsnr - 1, static_cast<float>(10 * std::log10(ratio)));
 }
 
-void check(int status) {
+void check_decoding(int status) {
   if (status < 0) throw DecodeFailure("its copy cannot be decoded: " + libav::error_text(status));
 }
 
@@ -58,10 +58,10 @@ QualityMeter::QualityMeter(const PictureFormat& source, const Strip& strip, Byte
     from_strip_.emplace(content_, bit_depth_, resized_, bit_depth_, kFilter);
   }
   const AVCodec* codec = avcodec_find_decoder(AV_CODEC_ID_H264);
-  check(codec == nullptr ? AVERROR_DECODER_NOT_FOUND : 0);
+  check_decoding(codec == nullptr ? AVERROR_DECODER_NOT_FOUND : 0);
   decoder_ = libav::own(avcodec_alloc_context3(codec));
   libav::set_extradata(*decoder_, parameter_sets);
-  check(avcodec_open2(decoder_.get(), codec, nullptr));
+  check_decoding(avcodec_open2(decoder_.get(), codec, nullptr));
 }
 
 void QualityMeter::expect(libav::Owned<AVFrame> input, const Surface& source, Corner corner) {
@@ -74,11 +74,11 @@ void QualityMeter::expect(libav::Owned<AVFrame> input, const Surface& source, Co
 }
 
 void QualityMeter::decode(const AVPacket* packet) {
-  check(avcodec_send_packet(decoder_.get(), packet));
+  check_decoding(avcodec_send_packet(decoder_.get(), packet));
   const auto frame = libav::own(av_frame_alloc());
   int status = 0;
   while ((status = avcodec_receive_frame(decoder_.get(), frame.get())) == 0) measure(*frame);
-  if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) check(status);
+  if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) check_decoding(status);
   if (packet == nullptr && !expected_.empty()) throw DecodeFailure("its copy lacks pictures");
 }
 

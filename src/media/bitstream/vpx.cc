@@ -37,7 +37,7 @@ std::vector<ByteView> split_superframe(ByteView packet) {
   return frames;
 }
 
-PictureFormat read_color_config(BitReader& bits, int profile) {
+PictureFormat read_vp9_colors(BitReader& bits, int profile) {
   PictureFormat format;
   if (profile >= 2) format.bit_depth = bits.flag() ? 12 : 10;
   format.color.matrix = kVp9Matrices[bits.bits(3)];
@@ -64,12 +64,12 @@ std::optional<Vp9Frame> read_frame_header(BitReader bits) {
   if (!key && !error_resilient) bits.skip(2);  // reset_frame_context
   if ((key || intra_only) && bits.bits(24) != kVp9SyncCode) return {};
   if (key) {
-    PictureFormat format = read_color_config(bits, profile);
+    PictureFormat format = read_vp9_colors(bits, profile);
     format.size.width = bits.bits(16) + 1;
     format.size.height = bits.bits(16) + 1;
     frame.sequence = {format};
   } else {
-    if (intra_only && profile > 0) read_color_config(bits, profile);
+    if (intra_only && profile > 0) read_vp9_colors(bits, profile);
     frame.refreshed_slots = bits.bits(8);
   }
   return bits.ok() ? std::optional(frame) : std::nullopt;
