@@ -60,7 +60,8 @@ test-sanitized: .venv/test-tools
 lint: .venv/test-tools
 	tools/system-packages lint
 	clang-format --dry-run --Werror $(CXX_FILES)
-	run-clang-tidy-22 -quiet -p build '/Unity/|^$(CURDIR)/(src|tests|bench|examples)/.*\.cc$$'
+	run-clang-tidy-22 -quiet -p build -extra-arg=-idirafter$$(g++ -print-file-name=include) \
+	  '/Unity/|^$(CURDIR)/(src|tests|bench|examples)/.*\.cc$$'
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy

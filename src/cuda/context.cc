@@ -96,6 +96,7 @@ int current_device() {
 }
 
 Scope::Scope(int device) { Driver::get().push(device); }
+// NOLINTNEXTLINE(bugprone-exception-escape): get() has succeeded in the constructor.
 Scope::~Scope() { Driver::get().pop(); }
 
 }  // namespace frameloom::gpu

@@ -20,8 +20,8 @@ struct Export {
   /// Empty, or the one collection that was asked for.
   std::string collection;
   std::optional<Expression> sources;
-  std::string model{};
-  std::vector<std::string> written{};
+  std::string model;
+  std::vector<std::string> written;
 };
 
 void write_coco(Export& job, const std::string& path);

@@ -86,6 +86,7 @@ class CocoWriter {
 
   void add_images() {
     std::vector<FrameSet> sets;
+    sets.reserve(tables_.size());
     for (const auto& [collection, rows] : tables_) sets.push_back(frames_of(rows));
     const Expression labelled = column("frames", "labelled");
     if (job_.collection != "captions")

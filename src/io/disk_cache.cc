@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -14,6 +15,7 @@
 #include "base/environment.h"
 #include "base/hash.h"
 #include "base/process.h"
+#include "frameloom/error.h"
 
 namespace frameloom::disk_cache {
 namespace {
@@ -29,9 +31,14 @@ constexpr int kSweepsPerBound = 8;
 
 std::uintmax_t bound() {
   const std::string stated = environment({"FRAMELOOM_CACHE_BYTES"});
-  return stated.empty()
-             ? kDefaultBound
-             : static_cast<std::uintmax_t>(std::clamp(std::atof(stated.c_str()), 0.0, 1e18));
+  if (stated.empty()) return kDefaultBound;
+  double bytes = -1;
+  const char* end = stated.data() + stated.size();
+  if (std::from_chars(stated.data(), end, bytes).ptr != end || !(bytes >= 0)) {
+    throw Error(fmt::format(
+        "FRAMELOOM_CACHE_BYTES is '{}', and must be a number of bytes, such as 5e9", stated));
+  }
+  return static_cast<std::uintmax_t>(std::min(bytes, 1e18));
 }
 
 std::uintmax_t on_disk(std::uintmax_t bytes) {
@@ -78,7 +85,7 @@ void make_room(const fs::path& cache, std::uintmax_t bytes) {
 
 fs::path folder() {
   if (bound() == 0) return {};
-  if (const std::string own = environment({"FRAMELOOM_CACHE_DIR"}); !own.empty()) return own;
+  if (std::string own = environment({"FRAMELOOM_CACHE_DIR"}); !own.empty()) return own;
   if (const std::string caches = environment({"XDG_CACHE_HOME"}); !caches.empty())
     return caches + "/frameloom";
   const std::string home = environment({"HOME"});

@@ -91,6 +91,7 @@ void bind_live_options(nb::module_& module) {
 template <class T, class Get>
 auto column(const LiveBatch& batch, const Get& get) {
   std::vector<T> values;
+  values.reserve(batch.frames.size());
   for (const LiveFrame& frame : batch.frames) values.push_back(std::invoke(get, frame));
   return values;
 }

@@ -33,6 +33,7 @@ const std::vector<std::string>& Query::media(const Interrupt& interrupt) const {
 std::vector<std::string> Query::locations() const {
   const auto selected = items({});
   std::vector<std::string> locations;
+  locations.reserve(selected->size());
   for (std::size_t item = 0; item < selected->size(); ++item)
     locations.push_back(selected->source_of(item).location);
   return locations;

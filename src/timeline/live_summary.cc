@@ -22,6 +22,7 @@ double milliseconds(std::int64_t nanoseconds) { return static_cast<double>(nanos
 Json channel_summary(const std::string& name, const ChannelEvents& events) {
   const auto spread = [&](const auto& duration_of) {
     std::vector<double> values;
+    values.reserve(events.frames.size());
     for (const Event* frame : events.frames) values.push_back(milliseconds(duration_of(*frame)));
     return percentiles(std::move(values));
   };

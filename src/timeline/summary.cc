@@ -109,6 +109,7 @@ Json jitter(std::span<const Event* const> deliveries) {
 Json summarize(const Recording& recording) {
   Totals totals(recording);
   std::vector<double> latencies;
+  latencies.reserve(totals.deliveries.size());
   for (const Event* event : totals.deliveries)
     latencies.push_back(1000 * seconds(event->end - event->start));
 

@@ -17,6 +17,7 @@ namespace {
 /// Complete events, instants and counters of the Trace Event Format, in microseconds.
 std::string perfetto_json(const tracing::Recording& recording) {
   std::vector<std::string> sources;
+  sources.reserve(recording.sources.size());
   for (const std::string& name : recording.sources) sources.push_back(dump(name));
   const int process = getpid();
   const auto microseconds = [](std::int64_t time) { return static_cast<double>(time) / 1000; };

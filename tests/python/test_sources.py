@@ -163,6 +163,13 @@ def test_the_cache_is_bounded_and_optional(encode, tmp_path, cache, monkeypatch)
     assert len(fl.Video(tmp_path / "0.mkv")) == 50
 
 
+@pytest.mark.parametrize("bound", ["10GB", "1,000,000", "-1", "nan", "1e999"])
+def test_a_cache_bound_that_is_no_number_of_bytes_is_refused(encode, monkeypatch, bound):
+    monkeypatch.setenv("FRAMELOOM_CACHE_BYTES", bound)
+    with pytest.raises(fl.Error, match=f"FRAMELOOM_CACHE_BYTES is '{bound}'"):
+        fl.Video(encode(x264(), "mkv"))
+
+
 def test_file_objects_that_share_a_position(tmp_path):
     with tarfile.open(tmp_path / "a.tar", "w") as tar:
         for level in range(50):

@@ -62,6 +62,7 @@ RevisionPointer find(const Repository& repository, const Head& head, const std::
     throw fail(fmt::format("{} revisions begin with '{}'; give more digits", found.size(), name));
   if (found.size() == 1) return found.front();
   std::vector<std::string> tags;
+  tags.reserve(head.state.tags.size());
   for (const auto& [tag, revision] : head.state.tags) tags.push_back(tag);
   throw fail(fmt::format("'{}' is no revision, time or tag{}", name, suggestion(name, tags)));
 }

@@ -183,6 +183,7 @@ class Geometry {
     const auto given = try_cast(rows_["area"], arrow::float64());
     if (!given.ok() || std::ranges::all_of(moves_, &Move::is_none)) return;
     std::vector<double> factors;
+    factors.reserve(moves_.size());
     for (const auto& [from, turn, to] : moves_)
       factors.push_back(1.0 * to.height * to.width / from.height / from.width);
     rows_.set("area", call("multiply", {*given, array_of(std::move(factors))}).make_array());

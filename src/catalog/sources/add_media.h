@@ -28,7 +28,7 @@ class NewMedia {
     Listed file;
     /// Not empty if `file` is a folder of numbered images.
     std::vector<Listed> images;
-    std::string kind{}, codec{}, timeline{};
+    std::string kind, codec, timeline;
     std::int32_t frames = 0;
     std::int64_t bytes = 0;
     Size size{};
@@ -36,7 +36,7 @@ class NewMedia {
     double duration = 0;
     StoredSource stored{};
     /// Why a worker could not describe it.
-    std::string failure{};
+    std::string failure;
 
     /// Passes what describe() finds to a TaskWriter or TaskReader.
     void findings(auto&& carry);

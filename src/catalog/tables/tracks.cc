@@ -105,7 +105,7 @@ Rows summarize_tracks(const Rows& objects) {
                         [&](const Entry& entry) { return entry.media != first->media; });
     std::sort(first, last);
   }
-  sort_stretches(entries, [](const Entry& entry) -> const Entry& { return entry; });
+  sort_stretches(entries, std::identity());
 
   Positions firsts;
   std::vector<std::int32_t> first_frames;

@@ -45,7 +45,7 @@ struct ProjectArguments {
 /// `Arguments` derives from ProjectArguments, and lives as long as `app`.
 template <class Arguments, class Run>
 std::pair<CLI::App&, Arguments&> add_command(CLI::App& app, const char* name, const char* help,
-                                             Run run) {
+                                             const Run& run) {
   const auto arguments = std::make_shared<Arguments>();
   CLI::App& command = *app.add_subcommand(name, help);
   command.add_option("project", arguments->project, "The project's folder or URL")->required();

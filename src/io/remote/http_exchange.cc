@@ -84,6 +84,7 @@ void HttpExchange::read_headers() {
   if (response_.status == 206) {
     std::int64_t last = -1;
     response_.offset = -1;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): 18 digits cannot overflow.
     std::sscanf(header("Content-Range").c_str(), "bytes %18" SCNd64 "-%18" SCNd64 "/%18" SCNd64,
                 &response_.offset, &last, &response_.total_size);
     promised_ = last - response_.offset + 1;

@@ -12,7 +12,7 @@ struct KnownEntry {
   std::string_view type;
   AVCodecID codec;
   /// The box that holds the decoder's extra data, if it needs any.
-  std::string_view config = {};
+  std::string_view config;
 };
 
 /// Only codecs with one shown picture in every sample.

@@ -47,9 +47,9 @@ class LabelStore {
   struct Group {
     catalog::Part part;
     std::int64_t first_media = 0, last_media = 0;
-    std::map<std::string, catalog::Array> columns{};
+    std::map<std::string, catalog::Array> columns;
     /// Its rows, by source.
-    std::vector<std::int32_t> order{};
+    std::vector<std::int32_t> order;
   };
   /// These need the lock.
   const catalog::Array& column(Group& group, const std::string& name) const;

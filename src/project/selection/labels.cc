@@ -231,9 +231,9 @@ class ProjectLabels final : public ItemLabels {
   struct Held {
     LabelStore store;
     /// The positions that meet the options' condition.
-    std::optional<Positions> allowed{};
+    std::optional<Positions> allowed;
     /// Of keypoints, by label.
-    std::map<std::string, std::vector<int>> mirrors{};
+    std::map<std::string, std::vector<int>> mirrors;
   };
 
   const Held& held_for(const std::string& kind, std::int32_t dataset) const {

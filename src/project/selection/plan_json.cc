@@ -41,6 +41,7 @@ Stage stage_from(const Json& json) {
 
 Json plan_json(const Plan& plan, const std::string& items) {
   std::vector<std::string> datasets;
+  datasets.reserve(plan.datasets.size());
   for (const catalog::Dataset& dataset : plan.datasets) datasets.push_back(dataset.name);
   std::string summary = fmt::format("{} of {}", items, fmt::join(datasets, ", "));
   if (plan.condition) summary += " where " + plan.condition->text();

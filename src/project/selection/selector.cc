@@ -87,6 +87,7 @@ std::shared_ptr<Items> to_items(const Context& context, const Picks& picks) {
     std::vector<std::int32_t> sources;
   };
   std::vector<Known> datasets;
+  datasets.reserve(context.media.size());
   for (const Media& media : context.media) {
     datasets.push_back({std::make_shared<SourceOpener>(media.dataset()), media.column("uri"),
                         media.column("kind"), std::vector(media.id_limit(), -1)});
