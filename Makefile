@@ -9,6 +9,8 @@ WHEEL_PYTHON ?= $(PYTHON)
 # The other builds differ from build/ in few files, and take the rest from ccache.
 export CMAKE_CXX_COMPILER_LAUNCHER = $(shell command -v ccache)
 export CMAKE_CUDA_COMPILER_LAUNCHER = $(CMAKE_CXX_COMPILER_LAUNCHER)
+# Each build writes its own units, which only match by a relative path.
+export CCACHE_BASEDIR = $(CURDIR)
 DEVELOPMENT := -Ccmake.define.FRAMELOOM_DEVELOPMENT=ON
 ONE_GPU := -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURE)
 # The tests whose outcome depends on FFmpeg, libcurl or the way that they are linked.
