@@ -11,7 +11,8 @@ import pytest
 from footage import ffmpeg, x264
 
 PRELUDE = """
-import os, resource, sys, threading, time
+import os, resource, signal, sys, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 import frameloom as fl
 path = sys.argv[1]
 def threads(): return len(os.listdir("/proc/self/task"))
