@@ -19,7 +19,7 @@ namespace {
 
 int gpu::device_count() { unavailable(); }
 std::string gpu::device_name(int) { unavailable(); }
-int gpu::current_device() { return 0; }
+int gpu::current_device() { unavailable(); }
 void gpu::push_range(const char*) {}
 void gpu::pop_range() {}
 gpu::Memory gpu::memory() { unavailable(); }

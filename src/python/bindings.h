@@ -1,7 +1,6 @@
 // What the binding files share. The names that users see are in python/frameloom.
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
@@ -46,7 +45,7 @@ template <class Acquire>
 void acquire_or_sleep(const Acquire& acquire) {
   try {
     acquire();
-  } catch (const abi::__forced_unwind&) {
+  } catch (...) {
     for (;;) pause();
   }
 }
