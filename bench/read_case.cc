@@ -2,8 +2,8 @@
 //
 //   read_case DEVICE WAY BATCH [HEIGHT WIDTH] < requests
 //
-// WAY is "read", "stream", "load" or "first", as in wide_cases.py. Prints the seconds of the second
-// of two passes, since the Python contenders are warm too.
+// WAY is "read", "stream", "load" or "first", as in wide_cases.py. Prints the seconds of a pass
+// after those that create NVDEC sessions, since the Python contenders are warm too.
 #include <fmt/core.h>
 #include <frameloom/frameloom.h>
 
@@ -12,6 +12,8 @@
 #include "requests.h"
 
 namespace fl = frameloom;
+
+constexpr int kMostPasses = 16;
 
 int main(int argc, char** argv) try {
   if (argc != 4 && argc != 6)
@@ -30,20 +32,23 @@ int main(int argc, char** argv) try {
   }
 
   const auto pass = [&] {
-    if (way == "read") {
-      fl::Video(paths[0]).read(sampling.indices[0], transform, options.output);
-      return;
-    }
+    if (way == "read")
+      return fl::Video(paths[0]).read(sampling.indices[0], transform, options.output).stats;
     const fl::Query all = fl::scan(paths).transform(transform);
     fl::Epoch epoch = (way == "stream" ? all : all.sample(sampling)).to_tensor(options).epoch();
     while (epoch.next() && way != "first") {
     }
+    return epoch.stats();
   };
   pass();
-  const auto start = std::chrono::steady_clock::now();
-  pass();
-  fmt::print("{}\n",
-             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  std::chrono::duration<double> taken{};
+  for (int passes = 0; passes < kMostPasses; ++passes) {
+    const auto start = std::chrono::steady_clock::now();
+    const fl::Stats stats = pass();
+    taken = std::chrono::steady_clock::now() - start;
+    if (stats.nvdec_frames == 0 || stats.decoders_created == 0) break;
+  }
+  fmt::print("{}\n", taken.count());
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;

@@ -1,10 +1,12 @@
 """Reads inputs that nothing was tuned to, through each interface and with each installed peer."""
 
 import argparse
+import gc
 import json
 import os
 import subprocess
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +29,8 @@ GPU_THREADS = 14
 CLOSE = 1.5
 # After a pass of so many seconds none is needed for warming, and after twice that no other setting.
 LONG = 4
+# Short reads create their NVDEC sessions a few at a time.
+GPU_WARMING_SECONDS = 0.5
 
 
 def loader(case: Case, device: str, batch: int | None = None) -> fl.Loader:
@@ -78,20 +82,27 @@ def measure(case: Case, peers: list[str], options: argparse.Namespace, scratch: 
         return seconds(lambda: (work(), device == "cpu" or torch.cuda.synchronize()))
 
     check = checker(case, device)
+    warm = time.monotonic() + (device != "cpu") * GPU_WARMING_SECONDS
     check(read(case, device))
+    while time.monotonic() < warm:
+        read(case, device)
     trials, failures = {}, {}
     for peer in peers:
         for setting in wide_peers.settings(peer, case, device, cores):
-            work = partial(setting.read, case)
             try:
-                first = timed(lambda work=work: check(work()))
-                trial = (first if first > LONG else timed(work), work)
+                first = timed(lambda setting=setting: check(setting.read(case)))
+                trial = (first if first > LONG else timed(partial(setting.read, case)), setting)
             except Exception as error:
                 failures[peer] = repr(error)[:200]
+                setting.close()
                 continue
-            trials[peer] = min(trials.get(peer, trial), trial, key=lambda one: one[0])
+            if peer in trials:
+                trial, (_, slower) = sorted([trials[peer], trial], key=lambda one: one[0])
+                slower.close()
+            trials[peer] = trial
             if first > 2 * LONG:
                 break
+    gc.collect()
 
     native = ["read_case", device, case.way, case.batch, *(case.size or ())]
     timers = {
@@ -105,10 +116,12 @@ def measure(case: Case, peers: list[str], options: argparse.Namespace, scratch: 
     limit = (device, GPU_THREADS) if on_gpu else ("cpu", cores)
     timers["Limit"] = partial(time_limit, case.served, *limit)
     times = {peer: trial for peer, (trial, _) in trials.items()}
-    for peer, (trial, work) in trials.items():
+    for peer, (trial, setting) in trials.items():
         if trial < CLOSE * min(times.values()):
-            timers[peer] = partial(timed, work)
+            timers[peer] = partial(timed, partial(setting.read, case))
     times |= {name: 1 / rate for name, rate in rates(timers, 1, options.rounds).items()}
+    for _, setting in trials.values():
+        setting.close()
     failed = {peer: why for peer, why in failures.items() if peer not in trials}
     return {"case": case.name, "seconds": times, "failed": failed}
 

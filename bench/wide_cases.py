@@ -35,7 +35,7 @@ class Case:
     batch: int = 16
     # Whether Frameloom finds the index of an earlier scan in its cache.
     cached: bool = False
-    # Whether the results of a GOP fit in the memory that Frameloom's loader works ahead in.
+    # Whether the results of a GOP fit in the host memory that Frameloom's loader works ahead in.
     fits_ahead: bool = True
 
     @property

@@ -180,6 +180,10 @@ class Setting:
     def __post_init__(self) -> None:
         self.pool = ThreadPoolExecutor(self.workers, None, take_stream, (self.device,))
 
+    def close(self) -> None:
+        """Its threads' decoders take a while to go, which must not fall into another's time."""
+        self.pool.shutdown()
+
     def read(self, case: Case) -> Any:
         """Returns the last frame."""
         requests = case.served
@@ -202,7 +206,7 @@ class Setting:
 
 def settings(peer: str, case: Case, device: str, cores: int) -> list[Setting]:
     pieces = len(case.served) if len(case.served) > 1 else len(case.served[0].frames)
-    if case.way == "stream" and not case.fits_ahead:
+    if case.way == "stream" and device == "cpu" and not case.fits_ahead:
         # The frames of later workers would be too large to keep until their turn.
         ways = {(1, 1), (1, cores)}
     elif device == "cpu":

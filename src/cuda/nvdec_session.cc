@@ -56,15 +56,19 @@ std::shared_ptr<Session> Session::lease(const Profile& profile, Size coded, int 
            session.largest_.width >= coded.width && session.largest_.height >= coded.height;
   };
   auto session = idle.take([&](const Session& one) { return fits(one) && one.coded_ == coded; });
-  if (!session && (session = idle.take(fits))) {
-    session->reconfigure(coded);
-    ++stats.decoders_reconfigured;
-  }
+  if (!session) session = idle.take(fits);
   if (!session) {
     const tracing::Span span(tracing::Kind::kAllocate);
     const std::lock_guard lock(idle.creating);
-    session = std::make_unique<Session>(profile, coded, least_surfaces);
-    ++stats.decoders_created;
+    // A short run may have ended during the wait, and left its session.
+    if (session = idle.take(fits); !session) {
+      session = std::make_unique<Session>(profile, coded, least_surfaces);
+      ++stats.decoders_created;
+    }
+  }
+  if (session->coded_ != coded) {
+    session->reconfigure(coded);
+    ++stats.decoders_reconfigured;
   }
   return {session.release(), [](Session* released) {
             std::unique_ptr<Session> owned(released);

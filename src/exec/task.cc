@@ -28,9 +28,12 @@ void add_shard_tasks(std::span<Run> runs, std::vector<Task>& tasks) {
 
 }  // namespace
 
+bool uses_engines(const Output& output) {
+  return output.device.kind == Device::kCuda && output.decoder != DecoderChoice::kSoftware;
+}
+
 std::vector<Task> make_tasks(std::vector<Run> runs, const Output& output) {
-  const bool engines =
-      output.device.kind == Device::kCuda && output.decoder != DecoderChoice::kSoftware;
+  const bool engines = uses_engines(output);
   std::vector<Task> tasks;
   std::optional<std::size_t> group;
   std::size_t group_bytes = 0;

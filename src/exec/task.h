@@ -42,6 +42,9 @@ struct Task {
   bool remote() const { return run.index->source->remote(); }
 };
 
+/// Whether a GPU's decoders get what they can take.
+bool uses_engines(const Output& output);
+
 std::vector<Task> make_tasks(std::vector<Run> runs, const Output& output);
 
 /// The share of `threads` for a run of `packets`, when `all_packets` have the machine to

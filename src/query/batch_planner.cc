@@ -22,6 +22,8 @@ constexpr std::int64_t kMostOpenedAhead = 256;
 constexpr std::size_t kPartBytes = 16 << 20;
 constexpr std::size_t kMostPartBytes = 256 << 20;
 constexpr std::size_t kPartSamples = 1024;
+/// Fewer make too few chains for a GPU's engines, unless each GOP starts one.
+constexpr std::int64_t kFramesThatOccupyEngines = 512;
 
 }  // namespace
 
@@ -248,7 +250,11 @@ std::optional<PlannedBatch> BatchPlanner::next() {
     if (cancel_.requested()) throw;
     failure_ahead_ = std::current_exception();
   }
-  if (ahead_) chain(*batch, *ahead_);
+  if (!ahead_ || ahead_->tasks.empty()) return batch;
+  const std::int64_t frames =
+      (order_.end() - order_.first()) * std::ssize(ahead_->requests.front().frames);
+  const bool idle = uses_engines(state_.options.output) && frames < kFramesThatOccupyEngines;
+  chain(*batch, *ahead_, idle ? Decoders::kIdle : Decoders::kBusy);
   return batch;
 }
 

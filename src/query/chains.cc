@@ -11,29 +11,30 @@ namespace frameloom {
 namespace {
 
 /// A chain ends at an open GOP if that repeats no more than one packet in so many.
-constexpr int kPacketsPerRepeated = 32;
+int packets_per_repeated(Decoders decoders) { return decoders == Decoders::kIdle ? 2 : 32; }
 
 /// Separate chains can run side by side, so a new GOP starts one where that is cheap.
-bool worth_chaining(const Task& before, const Run& run) {
+bool worth_chaining(const Task& before, const Run& run, int per_repeated) {
   const DecodePos start = before.chain ? before.chain->start : before.run.first;
   const int repeated = before.run.last - run.first + 1;
   return run.continues(before.run) &&
-         (run.first == before.run.first || repeated * kPacketsPerRepeated > run.first - start);
+         (run.first == before.run.first || repeated * per_repeated > run.first - start);
 }
 
 /// About how many packets the chain of this run will have.
-int chain_length(const Run& run) {
+int chain_length(const Run& run, int per_repeated) {
   const VideoIndex& index = *run.index;
   const auto next = std::ranges::upper_bound(index.syncs, run.first);
   if (next == index.syncs.end()) return index.end_pos() - run.first;
   const bool open =
       *next + 1 < index.end_pos() && index.packet(*next + 1).time < index.packet(*next).time;
-  return std::max(*next - run.first, open ? (index.reorder_depth + 2) * kPacketsPerRepeated : 0);
+  return std::max(*next - run.first, open ? (index.reorder_depth + 2) * per_repeated : 0);
 }
 
 }  // namespace
 
-void chain(PlannedBatch& before, PlannedBatch& batch) {
+void chain(PlannedBatch& before, PlannedBatch& batch, Decoders decoders) {
+  const int per_repeated = packets_per_repeated(decoders);
   std::multimap<std::pair<const VideoIndex*, DecodePos>, std::size_t> candidates;
   for (std::size_t i = 0; i < before.tasks.size(); ++i)
     candidates.emplace(std::pair(before.tasks[i].run.index.get(), before.tasks[i].run.first), i);
@@ -42,7 +43,7 @@ void chain(PlannedBatch& before, PlannedBatch& batch) {
     const auto latest = std::reverse_iterator(candidates.upper_bound({index, task.run.first}));
     const auto earliest = std::reverse_iterator(candidates.lower_bound({index, {}}));
     const auto found = std::find_if(latest, earliest, [&](const auto& entry) {
-      return worth_chaining(before.tasks[entry.second], task.run);
+      return worth_chaining(before.tasks[entry.second], task.run, per_repeated);
     });
     if (found == earliest) continue;
     Task& previous = before.tasks[found->second];
@@ -58,7 +59,8 @@ void chain(PlannedBatch& before, PlannedBatch& batch) {
     const auto advance = from.index == to.index
                              ? std::max(1, to.frames.front() - from.frames.front())
                              : static_cast<int>(batch.requests.size() * to.frames.size());
-    before.chain_batches = batch.chain_batches = std::max(1, chain_length(task.run) / advance);
+    before.chain_batches = batch.chain_batches =
+        std::max(1, chain_length(task.run, per_repeated) / advance);
   }
 }
 

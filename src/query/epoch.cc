@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/gpu.h"
 #include "base/out_of_memory.h"
 #include "exec/decoder_choice.h"
 #include "query/batch_result.h"
@@ -16,6 +17,8 @@ constexpr std::size_t kMostPrefetch = 128;
 /// To reach the next GOPs of a video that is read in small batches.
 constexpr std::size_t kMostChainedPrefetch = 4096;
 constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
+/// A large GPU has many engines, each of which needs room for the results of a GOP.
+constexpr std::size_t kGpuBytesPerChainedByte = 64;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
 constexpr std::size_t kPlannedAhead = 4;
@@ -27,12 +30,19 @@ int threads_for(const Output& output, const Share& share) {
   return std::max(1, worker_count(output) / (output.threads > 0 ? 1 : share.workers));
 }
 
+std::size_t chained_bytes_for(const Output& output) {
+  const auto scope = gpu::scope_of(output.device);
+  const auto total = static_cast<std::size_t>(scope ? gpu::memory().total : 0);
+  return std::max(kExtraPrefetchBytes, total / kGpuBytesPerChainedByte);
+}
+
 }  // namespace
 
 Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, Pass pass)
     : state_(std::move(state)),
       pass_(std::move(pass)),
-      threads_(threads_for(state_->options.output, pass_.share)) {
+      threads_(threads_for(state_->options.output, pass_.share)),
+      chained_bytes_(chained_bytes_for(state_->options.output)) {
   scheduler_.emplace(threads_, [this] { wake(); });
   planner_ = std::jthread([this] { plan_ahead(); });
 }
@@ -54,7 +64,7 @@ void Epoch::Impl::close() {
 
 std::int64_t Epoch::Impl::reach(const PlannedBatch& batch) const {
   if (state_->options.prefetch > 0) return state_->options.prefetch;
-  const std::size_t fitting = kExtraPrefetchBytes / std::max<std::size_t>(batch.spec.bytes(), 1);
+  const std::size_t fitting = chained_bytes_ / std::max<std::size_t>(batch.spec.bytes(), 1);
   return static_cast<std::int64_t>(std::clamp(fitting, kDefaultPrefetch, kMostChainedPrefetch));
 }
 
@@ -104,13 +114,15 @@ bool Epoch::Impl::may_admit() const {
   const auto asked = static_cast<std::size_t>(state_->options.prefetch);
   if (in_flight_.size() < (asked > 0 ? asked : kDefaultPrefetch)) return true;
   const PlannedBatch& next = planned_.front();
-  if (asked > 0 || bytes_in_flight_ + next.spec.bytes() > kExtraPrefetchBytes) return false;
+  const std::size_t bytes = bytes_in_flight_ + next.spec.bytes();
+  if (asked > 0 || bytes > chained_bytes_) return false;
   const auto [unfinished, unblocked] = scheduler_->load();
   // The rest of a chain occupies no more threads, but the next chain will if it is within reach.
   if (threads_ > 1 && next.chain_batches > 0 && 2 * reach(next) >= 3 * next.chain_batches &&
       unblocked <= static_cast<std::size_t>(threads_)) {
     return in_flight_.size() < kMostChainedPrefetch;
   }
+  if (bytes > kExtraPrefetchBytes) return false;
   const bool remote =
       state_->items->sources->any_remote() || std::ranges::any_of(next.tasks, &Task::remote);
   const int fetchers = remote ? kFetchingThreads : 0;

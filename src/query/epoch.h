@@ -65,6 +65,8 @@ class Epoch::Impl {
   const std::shared_ptr<LoaderState> state_;
   const Pass pass_;
   const int threads_;
+  /// The most memory for batches that only serve to reach the next chains.
+  const std::size_t chained_bytes_;
   Cancel cancel_;
 
   std::mutex mutex_;

@@ -71,6 +71,16 @@ def test_short_open_gops_are_decoded_side_by_side_too(encode, device):
     assert loader.stats.frames_decoded <= 630
 
 
+@pytest.mark.gpu
+def test_a_short_pass_spreads_open_gops_over_the_engines(encode):
+    path = encode(x265(gop=30), frames=120)
+    loader = fl.scan(path).transform(resize=(16, 16)).to_tensor(batch=4, device="cuda")
+    frames = np.concatenate([one.data.cpu() for one in loader])
+    assert largest_gap(frames, fl.Video(path).read(resize=(16, 16)).data) <= 1
+    assert loader.stats.runs == 4
+    assert loader.stats.frames_decoded <= 120 + 3 * 8
+
+
 def test_abandoned_epochs_give_their_decoders_back(encode, device):
     query = fl.scan(encode(LONG_GOP, frames=200)).transform(resize=(16, 16))
     loader = query.to_tensor(batch=2, device=device, threads=1, prefetch=2)
