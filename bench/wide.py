@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,11 @@ LONG = 4
 GPU_WARMING_SECONDS = 0.5
 
 
-def loader(case: Case, device: str, batch: int | None = None) -> fl.Loader:
+def loader(case: Case, device: str) -> fl.Loader:
     query = fl.scan([request.path for request in case.requests]).transform(resize=case.size)
     if case.way != "stream":
         query = query.sample(indices=[request.frames for request in case.requests])
-    return query.to_tensor(batch=batch or case.batch, device=device, layout="channels_last")
+    return query.to_tensor(batch=case.batch, device=device, layout="channels_last")
 
 
 def read(case: Case, device: str) -> Any:
@@ -76,6 +77,9 @@ def command_for(case: Case, device: str, scratch: Path) -> Callable[[], object]:
 
 def measure(case: Case, peers: list[str], options: argparse.Namespace, scratch: Path) -> Any:
     device, cores = options.device, len(os.sched_getaffinity(0))
+    if device != "cpu":
+        # Small batches serve a CPU's caches. PyNvVideoCodec is asked for this many too.
+        case = replace(case, batch=wide_peers.CHUNK)
     os.environ["FRAMELOOM_CACHE_BYTES"] = str(1 << 30 if case.cached else 0)
 
     def timed(work: Callable[[], object]) -> float:

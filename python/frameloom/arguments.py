@@ -51,7 +51,8 @@ def is_scalar(value: Any) -> bool:
 def _flat(values: Any, name: str) -> NDArray[Any]:
     if hasattr(values, "cpu"):
         values = values.cpu()
-    if isinstance(values, Iterable) and not is_scalar(values) and not hasattr(values, "shape"):
+    ready = type(values) is list or hasattr(values, "shape")
+    if not ready and isinstance(values, Iterable) and not is_scalar(values):
         values = list(values)
     array = np.atleast_1d(values)
     if array.ndim != 1:

@@ -70,7 +70,7 @@ class _TorchAllocator:
         if not torch.cuda.is_available():
             raise DeviceError(f"{device} is not available: this build of torch cannot use CUDA")
         self._torch = torch
-        self._device = None if device == "pinned" else torch.device(device)
+        self._device = None if device == "pinned" else torch.device(device).index
 
     def __call__(self, shape: list[int], dtype: str) -> tuple[Any, int, int]:
         torch, device = self._torch, self._device
@@ -128,7 +128,7 @@ class Delivery:
         if owner.is_cuda:
             # A prefetched tensor may have been allocated under another stream than the one that
             # will read it, and torch would reuse its memory without waiting for this one.
-            owner.record_stream(self._torch.cuda.current_stream(owner.device))
+            owner.record_stream(self._torch.cuda.current_stream(owner.get_device()))
         return owner if rows == len(owner) else owner[:rows]
 
     def placer(self, data: Any) -> Callable[[Any], Any]:

@@ -63,11 +63,14 @@ class Batch:
         self.track_ids: NDArray[np.int64] | None = tracks if len(tracks) else None
         self.columns = Columns.of(batch.columns())
         self.skipped = [Skipped(*entry) for entry in batch.skipped()]
-        self._stats: str = batch.stats.json()
         batch.release_data()
         self._native = batch
         self._array = delivery.array
         self._beside = delivery.placer(self.data)
+
+    @cached_property
+    def _stats(self) -> str:
+        return self._native.stats.json()
 
     @cached_property
     def stats(self) -> Record:
@@ -144,7 +147,7 @@ class Batch:
         return to_pyarrow(to_native(table | columns))
 
     def __getstate__(self) -> dict[str, Any]:
-        for name in (*KINDS, "manifest") if "_native" in self.__dict__ else ():
+        for name in (*KINDS, "manifest", "_stats") if "_native" in self.__dict__ else ():
             getattr(self, name)
         return {name: v for name, v in self.__dict__.items() if name not in _LOCAL}
 

@@ -1,14 +1,12 @@
 """Iterating over a query's batches."""
 
-import atexit
-import contextlib
 import warnings
-import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
 import frameloom._core as _core
+from frameloom import iterations
 from frameloom.arguments import seed_bits
 from frameloom.arrays import Delivery
 from frameloom.batch import Batch, Skipped, wrap_batch
@@ -19,16 +17,6 @@ from frameloom.record import Record
 
 _STATE_FORMAT = 1
 _ALONE = (0, 1)
-
-_iterations: weakref.WeakSet[Generator[Batch, None, None]] = weakref.WeakSet()
-
-
-@atexit.register
-def _stop_iterations() -> None:
-    """No worker may be inside a GPU driver while that unloads."""
-    for iteration in list(_iterations):
-        with contextlib.suppress(ValueError):  # A daemon thread is running it.
-            iteration.close()
 
 
 class Loader:
@@ -144,7 +132,7 @@ class Loader:
         self, progress: list[int], found: Ranks | None = None, turn: tuple[int, int] = _ALONE
     ) -> Iterator[Batch]:
         iteration = self._batches(self._share(found, turn), progress)
-        _iterations.add(iteration)
+        iterations.under_way.add(iteration)
         return iteration
 
     def _batches(self, share: "_core.Loader", progress: list[int]) -> Generator[Batch, None, None]:
@@ -169,6 +157,7 @@ class Loader:
         progress: list[int],
         others: RollCall | None,
     ) -> Batch | None:
+        iterations.end_daemon_at_exit()
         warned = epoch.stats().layout_fault
         native = epoch.next()
         self._stats = epoch.stats()

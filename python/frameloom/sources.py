@@ -143,6 +143,6 @@ def native(entry: Entry) -> Any:
 
 def anchored(entry: Entry, folder: bytes) -> Entry:
     """The entry with a relative path made absolute, if this process is now in another folder."""
-    if isinstance(entry, Held) or b"://" in entry or folder == os.getcwdb():
+    if isinstance(entry, Held) or entry.startswith(b"/") or b"://" in entry:
         return entry
-    return os.path.join(folder, entry)
+    return entry if folder == os.getcwdb() else os.path.join(folder, entry)

@@ -150,6 +150,26 @@ def test_exit_with_work_going_on(endless, device):
     assert run(script, endless) == ["50"]
 
 
+def test_a_daemon_threads_workers_end_before_the_interpreter_does(endless, device):
+    script = f"""
+        import atexit
+        loader = fl.scan(path).transform(resize=(8, 8)).to_dlpack(device="{device}", threads=8)
+        begun = threading.Event()
+        def drain():
+            while True:
+                for batch in loader: begun.set()
+        daemon = threading.Thread(target=drain, daemon=True)
+        daemon.start()
+        begun.wait()
+        time.sleep(0.2)
+        busy = threads()
+        atexit._run_exitfuncs()
+        daemon.join(10)
+        print(daemon.is_alive(), threads() < busy - 1)
+    """
+    assert run(script, endless) == ["False", "True"]
+
+
 def test_a_fork_with_open_readers(endless):
     script = """
         import warnings; warnings.simplefilter("ignore")
