@@ -18,7 +18,7 @@ constexpr std::size_t kMostPrefetch = 128;
 constexpr std::size_t kMostChainedPrefetch = 4096;
 constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
 /// A large GPU has many engines, each of which needs room for the results of a GOP.
-constexpr std::size_t kGpuBytesPerChainedByte = 64;
+constexpr std::size_t kFreeBytesPerChainedByte = 64;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
 constexpr std::size_t kPlannedAhead = 4;
@@ -32,8 +32,9 @@ int threads_for(const Output& output, const Share& share) {
 
 std::size_t chained_bytes_for(const Output& output) {
   const auto scope = gpu::scope_of(output.device);
-  const auto total = static_cast<std::size_t>(scope ? gpu::memory().total : 0);
-  return std::max(kExtraPrefetchBytes, total / kGpuBytesPerChainedByte);
+  const auto [used, total] = scope ? gpu::memory() : gpu::Memory{};
+  return std::max(kExtraPrefetchBytes,
+                  static_cast<std::size_t>(total - used) / kFreeBytesPerChainedByte);
 }
 
 }  // namespace
