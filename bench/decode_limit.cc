@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <filesystem>
 #include <iostream>
@@ -59,7 +60,7 @@ struct LoadedRun {
   const LoadedVideo* video;
 };
 
-void decode(const LoadedRun& loaded, Device device, int threads) {
+Stats decode(const LoadedRun& loaded, Device device, int threads) {
   const Run& run = loaded.run;
   const auto scope = gpu::scope_of(device);
   const auto decoder = scope ? nvdec::open_decoder(device.index, *run.index)
@@ -73,6 +74,7 @@ void decode(const LoadedRun& loaded, Device device, int threads) {
   decoder->drain(discard);
   Stats stats;
   decoder->verify(stats);
+  return stats;
 }
 
 double measure(Device device, int threads) {
@@ -92,15 +94,22 @@ double measure(Device device, int threads) {
     }
   }
   std::ranges::stable_sort(runs, std::greater(), [](auto& one) { return one.run.packets(); });
+  std::atomic<std::int64_t> created = 0;
   const auto decode_first = [&](std::size_t count) {
     const auto start = std::chrono::steady_clock::now();
     parallel_for(std::min(count, runs.size()), threads, cancel, [&](std::size_t i) {
       const Run& run = runs[i].run;
-      decode(runs[i], device, threads_per_run(run.index->format, run.packets(), packets, threads));
+      const int own_threads = threads_per_run(run.index->format, run.packets(), packets, threads);
+      created += decode(runs[i], device, own_threads).decoders_created;
     });
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  decode_first(static_cast<std::size_t>(threads) * (device.kind == Device::kCuda ? 3 : 1));
+  // Short runs create their NVDEC sessions a few at a time.
+  const bool on_gpu = device.kind == Device::kCuda;
+  for (int warming = 0; warming < (on_gpu ? 2 * threads : 1); ++warming) {
+    decode_first(static_cast<std::size_t>(threads) * (on_gpu ? 3 : 1));
+    if (created.exchange(0) == 0) break;
+  }
   return decode_first(runs.size());
 }
 

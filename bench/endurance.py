@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import gc
 import itertools
 import os
@@ -103,6 +104,8 @@ def kinds_of_work(footage: Path, folder: Path, device: str) -> list[Callable[[in
 
 def usage(device: str) -> dict[str, float]:
     gc.collect()
+    # glibc keeps freed memory in an arena for each thread, where it would pass for a leak.
+    ctypes.CDLL(None).malloc_trim(0)
     used = {
         "Host MB": host_bytes("VmRSS") / MB,
         "Descriptors": len(os.listdir("/proc/self/fd")),
