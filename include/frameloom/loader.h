@@ -29,7 +29,8 @@ struct LoaderOptions {
   bool shuffle = false;
   std::uint64_t seed = 0;
   /// Batches in the making while the caller holds one. 0 means two, and more while they are too
-  /// small to occupy the threads and together under 256 MiB.
+  /// small to occupy the threads and together under 256 MiB. Frames in order may take 1/32 of a
+  /// GPU's free memory.
   int prefetch = 0;
   OnError on_error = OnError::kRaise;
   /// If positive, it shuffles groups of up to this many neighbouring samples, which share decoding.

@@ -21,6 +21,7 @@ enum class DecoderChoice : std::uint8_t {
   kHybrid,    ///< As kAuto, but while NVDEC is busy the CPU cores decode too.
 };
 DecoderChoice parse_decoder_choice(std::string_view name);
+std::string_view to_string(DecoderChoice choice);
 
 /// Called about 20 times a second on the calling thread while it waits or works. An exception
 /// from it stops the work and reaches the caller.

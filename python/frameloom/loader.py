@@ -6,10 +6,10 @@ from numbers import Integral
 from typing import Any
 
 import frameloom._core as _core
-from frameloom import iterations
 from frameloom.arguments import seed_bits
 from frameloom.arrays import Delivery
 from frameloom.batch import Batch, Skipped, wrap_batch
+from frameloom.exiting import GuardedEpoch
 from frameloom.in_loader import InLoader
 from frameloom.pictures import Explanation
 from frameloom.ranks import Ranks, RollCall, found_ranks
@@ -131,16 +131,14 @@ class Loader:
     def _begin(
         self, progress: list[int], found: Ranks | None = None, turn: tuple[int, int] = _ALONE
     ) -> Iterator[Batch]:
-        iteration = self._batches(self._share(found, turn), progress)
-        iterations.under_way.add(iteration)
-        return iteration
+        return self._batches(self._share(found, turn), progress)
 
     def _batches(self, share: "_core.Loader", progress: list[int]) -> Generator[Batch, None, None]:
         if self._layer is not None:
             self._layer.begin_pass()
         shares_itself = self._ranks is None and self.world_size > 1
         others = RollCall.begin(share.pass_signature(*progress)) if shares_itself else None
-        epoch = share.epoch(*progress)
+        epoch = GuardedEpoch(share.epoch(*progress), self._delivery.device)
         skipped = self.skipped = []
         try:
             # No name holds a batch across the yield, so its memory goes when the caller drops it.
@@ -148,19 +146,18 @@ class Loader:
             progress.clear()
         finally:
             epoch.close()
-            skipped[:] = [Skipped(*entry) for entry in epoch.skipped()]
+            skipped[:] = [Skipped(*entry) for entry in epoch.native.skipped()]
 
     def _next_batch(
         self,
-        epoch: "_core.Epoch",
+        epoch: GuardedEpoch,
         skipped: list[Skipped],
         progress: list[int],
         others: RollCall | None,
     ) -> Batch | None:
-        iterations.end_daemon_at_exit()
-        warned = epoch.stats().layout_fault
+        warned = epoch.native.stats().layout_fault
         native = epoch.next()
-        self._stats = epoch.stats()
+        self._stats = epoch.native.stats()
         if others is not None:
             others.check(wait=native is None)
         if native is None:

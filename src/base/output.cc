@@ -3,6 +3,13 @@
 #include "base/names.h"
 
 namespace frameloom {
+namespace {
+
+const Names<DecoderChoice> kDecoderChoices{{"auto", DecoderChoice::kAuto},
+                                           {"software", DecoderChoice::kSoftware},
+                                           {"hybrid", DecoderChoice::kHybrid}};
+
+}  // namespace
 
 ChannelOrder parse_channel_order(std::string_view name) {
   return value_named<ChannelOrder>({{"channels_first", ChannelOrder::kFirst},
@@ -13,11 +20,10 @@ ChannelOrder parse_channel_order(std::string_view name) {
 }
 
 DecoderChoice parse_decoder_choice(std::string_view name) {
-  return value_named<DecoderChoice>({{"auto", DecoderChoice::kAuto},
-                                     {"software", DecoderChoice::kSoftware},
-                                     {"hybrid", DecoderChoice::kHybrid}},
-                                    "decoder", name);
+  return value_named(kDecoderChoices, "decoder", name);
 }
+
+std::string_view to_string(DecoderChoice choice) { return name_of(kDecoderChoices, choice); }
 
 Stats& Stats::operator+=(const Stats& other) {
   frames_decoded += other.frames_decoded;

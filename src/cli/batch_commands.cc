@@ -152,7 +152,7 @@ void add_replay(CLI::App& app) {
     if (given->options.keep_device) given->options.output.device = parse_device(given->device);
     const Batch batch = replay(read_all(*open_source(given->manifest)), given->options);
     const std::string bytes = host_bytes(batch.data);
-    if (!given->output.empty()) write_file(given->output, npy_header(batch.data) + bytes);
+    if (!given->output.empty()) write_report(given->output, npy_header(batch.data) + bytes);
     if (given->json)
       return fmt::print("{}\n", dump({{"shape", batch.data.shape},
                                       {"dtype", to_string(batch.data.dtype)},

@@ -106,7 +106,7 @@ void run_live(const LiveArguments& given) {
   if (!given.trace.empty()) {
     for (std::error_code absent; const std::string& source : given.sources)
       require(!std::filesystem::equivalent(source, given.trace, absent), "--trace names a source");
-    write_file(given.trace, "");  // Better to fail before the run than after it.
+    write_report(given.trace, "");  // Better to fail before the run than after it.
     trace.emplace();
   }
   try {

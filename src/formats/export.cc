@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 
 void replace_file(Export& job, const std::string& path,
                   const std::function<void(const std::string&)>& fill) {
+  refuse_to_replace_media(path);
   const fs::path draft = fs::absolute(path).parent_path() / ("." + unique_name());
   std::error_code error;
   const std::shared_ptr<void> remove_draft(nullptr, [&](void*) { fs::remove(draft, error); });
@@ -51,9 +52,11 @@ void write_tables(Export& job, const std::string& path) {
   for (const Collection& collection : collections()) {
     if (!job.collection.empty() && collection.name != job.collection) continue;
     const Table table = table_of(job, collection);
-    if (table->num_rows() == 0 && job.collection.empty()) continue;
-    replace_file(job, one_file ? path : fmt::format("{}/{}.parquet", path, collection.name),
-                 [&](const std::string& draft) { write_parquet(table, draft); });
+    const std::string file = one_file ? path : fmt::format("{}/{}.parquet", path, collection.name);
+    // An earlier export's rows must not stay beside these.
+    std::error_code absent;
+    if (table->num_rows() == 0 && job.collection.empty() && !fs::exists(file, absent)) continue;
+    replace_file(job, file, [&](const std::string& draft) { write_parquet(table, draft); });
   }
 }
 

@@ -78,6 +78,7 @@ Reader reader_for_lines(const LabelFile& file) {
     return shares && values.size() >= 5 ? read_yolo : read_csv;
   }
   if (extension_of(file.location) == ".csv") return read_csv;
+  read_text(file.location);  // That it is in another encoding comes first.
   file.fail("its lines show no format; format= names one");
 }
 

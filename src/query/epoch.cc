@@ -18,7 +18,7 @@ constexpr std::size_t kMostPrefetch = 128;
 constexpr std::size_t kMostChainedPrefetch = 4096;
 constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
 /// A large GPU has many engines, each of which needs room for the results of a GOP.
-constexpr std::size_t kFreeBytesPerChainedByte = 64;
+constexpr std::size_t kFreeBytesPerChainedByte = 32;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
 constexpr std::size_t kPlannedAhead = 4;

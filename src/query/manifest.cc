@@ -17,10 +17,6 @@
 namespace frameloom {
 namespace {
 
-const Names<DecoderChoice> kDecoders{{"auto", DecoderChoice::kAuto},
-                                     {"software", DecoderChoice::kSoftware},
-                                     {"hybrid", DecoderChoice::kHybrid}};
-
 /// From the first byte of each closure to its last.
 Json byte_ranges(const std::shared_ptr<const VideoIndex>& stream,
                  std::span<const FrameNumber> frames) {
@@ -321,7 +317,7 @@ std::string Batch::manifest() const {
               {"device", to_string(spec.device)},
               {"layout",
                options.output.layout == ChannelOrder::kFirst ? "channels_first" : "channels_last"},
-              {"decoder", name_of(kDecoders, options.output.decoder)}}}};
+              {"decoder", to_string(options.output.decoder)}}}};
   if (options.lossy && !std::isinf(*options.lossy)) json["loader"]["lossy"] = *options.lossy;
   if (!details->stats.layout_fault.empty()) json["layout_fault"] = details->stats.layout_fault;
   if (options.format == BatchFormat::kYuv) json["output"]["format"] = "yuv";

@@ -184,9 +184,9 @@ std::string Explanation::text() const {
 
 void Explanation::save(const std::string& path) const {
   const std::string name = lowercase(path);
-  write_file(path, name.ends_with(".json")                             ? json() + "\n"
-                   : name.ends_with(".html") || name.ends_with(".htm") ? html()
-                                                                       : text());
+  write_report(path, name.ends_with(".json")                             ? json() + "\n"
+                     : name.ends_with(".html") || name.ends_with(".htm") ? html()
+                                                                         : text());
 }
 
 }  // namespace frameloom

@@ -84,7 +84,7 @@ Trace::Trace() : impl_(std::make_unique<Impl>()) { tracing::begin_recording(); }
 Trace::~Trace() { stop(); }
 
 void Trace::stop() { impl_->stopped(); }
-void Trace::save(const std::string& path) { write_file(path, perfetto_json(impl_->stopped())); }
+void Trace::save(const std::string& path) { write_report(path, perfetto_json(impl_->stopped())); }
 std::string Trace::summary_json() { return dump(summarize(impl_->stopped())); }
 std::string Trace::summary_text() { return tracing::summary_text(summarize(impl_->stopped())); }
 

@@ -4,8 +4,10 @@ import random
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools.coco import COCO
 
+import frameloom as fl
 from labelled import SIZE, XYXY, annotations_in, box, rows, written
 
 
@@ -49,6 +51,35 @@ def test_tracks_survive_an_export_and_import(project, clips, tmp_path, target, f
         rows(project, "boxes", *XYXY, dataset="again"), rows(project, "boxes", *XYXY), atol=1e-9
     )
     assert set(rows(project, "boxes", "space", dataset="again")) == {"{}x{}".format(*SIZE)}
+
+
+def test_a_folder_exported_to_again_keeps_no_deleted_rows(project, clips, tmp_path):
+    project.append("d", "boxes", [box()])
+    project.append("d", "frames", [{"media": "a.mp4", "frame": 0, "quality": 0.5}])
+    project.export_annotations("d", tmp_path / "out")
+    project.delete("d", "boxes", "frame >= 0")
+    project.export_annotations("d", tmp_path / "out")
+    project.add_media("again", clips)
+    project.import_annotations("again", tmp_path / "out")
+    assert rows(project, "boxes", "frame", dataset="again") == []
+    assert rows(project, "frames", "quality", dataset="again") == [0.5]
+
+
+def test_no_result_replaces_a_source(project, clips, tmp_path):
+    (folder := tmp_path / "frames").mkdir()
+    Image.new("RGB", (32, 32)).save(image := folder / "0.png")
+    before = clips[0].read_bytes(), image.read_bytes()
+    for attempt in (
+        lambda: project.export_annotations("d", clips[0], "coco"),
+        lambda: fl.scan(clips).explain().save(clips[0]),
+        lambda: fl.scan(image).preview().save(image),
+        lambda: fl.scan(folder, sequence=True).preview().save(image),
+    ):
+        with pytest.raises(fl.IoError, match="would replace"):
+            attempt()
+    assert (clips[0].read_bytes(), image.read_bytes()) == before
+    for _ in range(2):
+        fl.scan(image).preview().save(folder / "preview.png")
 
 
 def test_mot_results_are_exported_as_they_came(project, tmp_path):

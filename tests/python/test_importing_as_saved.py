@@ -9,7 +9,7 @@ import pytest
 
 import frameloom as fl
 from label_files import IMAGE, LABELS, SIZE, VIDEO, save
-from labelled import blank_images, copies, rows
+from labelled import XYXY, blank_images, copies, rows, written
 
 
 def decomposed(text):
@@ -79,6 +79,38 @@ def test_labels_as_people_save_them(projects, tmp_path, importer, variant):
     (row,) = project.table("d", collection).to_pylist()
     assert decomposed(row["media"]).endswith(decomposed(about))
     assert {name: row[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("size", ["width,height", "Image_Width,Image_Height"])
+def test_a_table_that_states_another_picture_size(project, tmp_path, size):
+    text = f"filename,frame,{size},class,xmin,ymin,xmax,ymax\na.mp4,0,384,320,cat,10,20,30,40\n"
+    table = written(tmp_path / "t.csv", text)
+    with pytest.raises(fl.DataError, match="labels a picture of 320x384"):
+        project.import_annotations("d", table)
+    project.import_annotations("d", table, space="stated")
+    project.export_annotations("d", tmp_path / "out")
+    project.import_annotations("d", tmp_path / "out", replace=True)
+    assert rows(project, "boxes", *XYXY) == [(5, 10, 15, 20)]
+
+
+@pytest.mark.parametrize("size", ["192,160", "30,20", "31,21", "2,1", "1.8,1.5"])
+def test_a_tables_size_may_be_the_pictures_the_boxs_or_the_objects(project, tmp_path, size):
+    text = f"filename,frame,width,height,xmin,ymin,xmax,ymax\na.mp4,0,{size},0,0,30,20\n"
+    project.import_annotations("d", written(tmp_path / "t.csv", text))
+    assert rows(project, "boxes", *XYXY) == [(0, 0, 30, 20)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", b'file,bbox,label\na.mp4,"[1,1,5,5]",bus\n', "need their corners"),
+        ("t.txt", "1,1,5,5,10,10,1,1,1\n".encode("utf-16"), "not text in UTF-8"),
+    ],
+)
+def test_labels_that_cannot_be_read_name_the_cause(project, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(fl.DataError, match=cause):
+        project.import_annotations("d", tmp_path / name)
 
 
 def test_a_folder_to_look_in_takes_other_spellings(projects, tmp_path):

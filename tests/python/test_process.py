@@ -150,24 +150,43 @@ def test_exit_with_work_going_on(endless, device):
     assert run(script, endless) == ["50"]
 
 
-def test_a_daemon_threads_workers_end_before_the_interpreter_does(endless, device):
+@pytest.mark.parametrize("body", ["pass", "time.sleep(0.01)"])
+def test_exit_never_passes_a_daemon_threads_epoch_off_as_complete(body, encode, device):
+    """On a GPU the thread ends with its workers. On the CPU it goes on."""
     script = f"""
         import atexit
-        loader = fl.scan(path).transform(resize=(8, 8)).to_dlpack(device="{device}", threads=8)
-        begun = threading.Event()
+        query = fl.scan([path] * 4).transform(resize=(8, 8))
+        begun, exited, counts = threading.Event(), threading.Event(), []
         def drain():
-            while True:
-                for batch in loader: begun.set()
+            for count, batch in enumerate(query.to_dlpack(device="{device}"), 1):
+                begun.set()
+                {body}
+                if count == 90: exited.wait()
+            counts.append(count)
         daemon = threading.Thread(target=drain, daemon=True)
         daemon.start()
         begun.wait()
-        time.sleep(0.2)
-        busy = threads()
         atexit._run_exitfuncs()
-        daemon.join(10)
-        print(daemon.is_alive(), threads() < busy - 1)
+        exited.set()
+        daemon.join()
+        print(counts)
     """
-    assert run(script, endless) == ["False", "True"]
+    assert run(script, encode(x264(), frames=25)) == ["[100]" if device == "cpu" else "[]"]
+
+
+def test_a_later_exit_handler_is_told_that_a_pass_was_ended(encode):
+    script = """
+        import atexit
+        loader = fl.scan(path).to_numpy()
+        batches = iter(loader)
+        next(batches)
+        atexit._run_exitfuncs()
+        try:
+            next(batches)
+        except RuntimeError as error:
+            print("exiting" in str(error), len(list(loader)))
+    """
+    assert run(script, encode(x264(), frames=25)) == ["True", "25"]
 
 
 def test_a_fork_with_open_readers(endless):

@@ -59,15 +59,17 @@ std::string collection_for(const ColumnNames& names, const Origin& origin) {
   if (has("kind") && has("model")) return "outputs";
   if (has("vector")) return "embeddings";
   if (has("x1") || has("y1") || has("x2") || has("y2")) return "boxes";
+  constexpr const char* kNoCorners =
+      "its boxes need their corners, as x1, y1, x2 and y2; if it has none, collection= says where "
+      "it goes";
   if (((has("x") && has("y")) || (has("left") && has("top"))) && (has("w") || has("width")))
-    origin.fail(
-        "its boxes need their corners, as x1, y1, x2 and y2; if it has none, collection= says "
-        "where it goes");
+    origin.fail(kNoCorners);
   if (has("start_frame")) return "captions";
   if (has("polygons") || has("rle")) return "masks";
   if (has("xy")) return "keypoints";
   if (has("start") || has("end") || has("text"))
     return has("track_id") && has("first_frame") ? "tracks" : "captions";
+  if (has("bbox")) origin.fail(kNoCorners);
   if (has("frame") || has("time")) return "frames";
   if (has("track_id")) return "tracks";
   return has("category_id") && !has("media") ? "labels" : "media";
@@ -119,6 +121,33 @@ Rows without_blank_rows(const Rows& rows) {
   return rows.take(kept);
 }
 
+/// Tables of VOC's descent state the picture's size as `width` and `height`. Those that mean the
+/// box's size or the object's differ in that it does not hold most of their corners.
+void note_stated_size(Rows& rows, const Origin& origin) {
+  const ColumnNames names = rows.names();
+  const auto numbers = [&](const std::string& wanted, const Type& type) {
+    const std::string name = column_for(wanted, names, origin);
+    return name.empty() ? nullptr : try_cast(rows[name], type).ValueOr(nullptr);
+  };
+  const Array left = numbers("x1", arrow::float64()), top = numbers("y1", arrow::float64());
+  const Array right = numbers("x2", arrow::float64()), bottom = numbers("y2", arrow::float64());
+  for (const std::string prefix : {"image_", "img_", ""}) {
+    const Array width = numbers(prefix + "width", arrow::int32());
+    const Array height = numbers(prefix + "height", arrow::int32());
+    if (!left || !top || !right || !bottom || !width || !height) continue;
+    std::int64_t held = 0;
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      const auto at = [row](const Array& side) { return values<double>(side)[row]; };
+      const double w = values<int>(width)[row], h = values<int>(height)[row];
+      const bool own_size = w <= at(right) - at(left) + 1 && h <= at(bottom) - at(top) + 1;
+      held += !own_size && at(right) <= w + 1 && at(bottom) <= h + 1 ? 1 : 0;
+    }
+    if (2 * held <= rows.size()) continue;
+    rows.set(hint::kWidth, width).set(hint::kHeight, height);
+    return;
+  }
+}
+
 }  // namespace
 
 std::string usual_name(std::string_view column) {
@@ -134,6 +163,8 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
   ColumnNames names = table->ColumnNames();
   const Collection& target =
       collection_named(collection.empty() ? collection_for(names, origin) : collection);
+  // Beside our own names, a size is an attribute: the corners may have been scaled since.
+  const bool foreign_corners = target.has("x1") && !has_name(names, "x1");
   ColumnNames known{"time", "frame", "start", "end", "model", "version"};
   if (!target.has("frame")) known.clear();
   add_names(known, {"label"});
@@ -179,6 +210,7 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
       rows.set(name, input.origin.typed(rows, name, ordinary(array->type())));
     }
     rows = without_blank_rows(rows);
+    if (foreign_corners) note_stated_size(rows, input.origin);
   });
   return input;
 }
