@@ -35,7 +35,7 @@ ENCODINGS = [
 PARTS = 5
 # The last part may exceed the second by so much. Pools fill during the first, and the idle
 # decoders in them come and go with their threads.
-ALLOWED = {"Host MB": 20, "GPU MB": 20, "Descriptors": 0, "Threads": 8}
+ALLOWED = {"Host MB": 20, "Heap MB": 10, "GPU MB": 20, "Descriptors": 0, "Threads": 8}
 
 
 def kinds_of_work(footage: Path, folder: Path, device: str) -> list[Callable[[int], object]]:
@@ -102,12 +102,23 @@ def kinds_of_work(footage: Path, folder: Path, device: str) -> list[Callable[[in
     ]
 
 
+def heap_bytes() -> int:
+    """What malloc has handed out. Resident memory also counts what glibc keeps for reuse."""
+
+    class Counts(ctypes.Structure):
+        _fields_ = (("values", ctypes.c_size_t * 10),)
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Counts
+    _, _, _, _, mapped, _, _, in_arenas, _, _ = mallinfo().values
+    return mapped + in_arenas
+
+
 def usage(device: str) -> dict[str, float]:
     gc.collect()
-    # glibc keeps freed memory in an arena for each thread, where it would pass for a leak.
-    ctypes.CDLL(None).malloc_trim(0)
     used = {
         "Host MB": host_bytes("VmRSS") / MB,
+        "Heap MB": heap_bytes() / MB,
         "Descriptors": len(os.listdir("/proc/self/fd")),
         "Threads": len(os.listdir("/proc/self/task")),
     }
