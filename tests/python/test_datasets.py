@@ -114,7 +114,7 @@ def load_as_rank(rank, dataset, folder):
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_ranks_share_a_dataset_that_their_launcher_made(tracks, tmp_path, start):
+def test_ranks_that_fork_workers_share_a_dataset_that_their_launcher_made(tracks, tmp_path, start):
     dataset = copy.deepcopy(IterableDataset(tracks, shuffle=True, annotations=True))
     torch.multiprocessing.start_processes(load_as_rank, (dataset, tmp_path), 2, start_method=start)
     for rank in range(2):

@@ -223,7 +223,17 @@ def test_stopping_leaves_a_playable_file(encode, tmp_path, how):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("injected", ["consumer", "step", "decode", "kernel", "encode", "read"])
+@pytest.mark.parametrize(
+    "injected",
+    [
+        "consumer",
+        "step",
+        pytest.param("decode", marks=pytest.mark.unsanitized),
+        "kernel",
+        "encode",
+        "read",
+    ],
+)
 def test_the_timeline_names_the_bottleneck_that_was_injected(encode, tmp_path, injected):
     source, options = encode(x264(b_frames=0), rate=50), {"seconds": 1.5, "loop": True}
     if injected == "step":
