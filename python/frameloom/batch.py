@@ -70,7 +70,7 @@ class Batch:
 
     @cached_property
     def _stats(self) -> str:
-        return self._native.stats.json()
+        return str(self._native.stats.json())
 
     @cached_property
     def stats(self) -> Record:
