@@ -23,15 +23,16 @@ constexpr std::size_t kFreeBytesPerChainedByte = 32;
 constexpr std::size_t kTasksPerThread = 4;
 constexpr std::size_t kPlannedAhead = 4;
 /// A chain has threads of its own if too few others are within reach.
-constexpr int kMostThreadsPerChain = 4;
+constexpr int kMostThreadsPerChain = 8;
 constexpr int kPacketsPerChain = 64;
 
 int threads_for(const Output& output, const Share& share) {
   return std::max(1, worker_count(output) / (output.threads > 0 ? 1 : share.workers));
 }
 
-std::size_t chained_bytes_for(const Output& output) {
-  const auto scope = gpu::scope_of(output.device);
+std::size_t chained_bytes_for(const LoaderState& state, const Pass& pass) {
+  if (!state.picker.tiles() || !pass.samples.empty()) return kExtraPrefetchBytes;
+  const auto scope = gpu::scope_of(state.options.output.device);
   const auto [used, total] = scope ? gpu::memory() : gpu::Memory{};
   return std::max(kExtraPrefetchBytes,
                   static_cast<std::size_t>(total - used) / kFreeBytesPerChainedByte);
@@ -43,7 +44,7 @@ Epoch::Impl::Impl(std::shared_ptr<LoaderState> state, Pass pass)
     : state_(std::move(state)),
       pass_(std::move(pass)),
       threads_(threads_for(state_->options.output, pass_.share)),
-      chained_bytes_(chained_bytes_for(state_->options.output)) {
+      chained_bytes_(chained_bytes_for(*state_, pass_)) {
   scheduler_.emplace(threads_, [this] { wake(); });
   planner_ = std::jthread([this] { plan_ahead(); });
 }

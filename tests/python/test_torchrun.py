@@ -1,6 +1,7 @@
 """Three real ranks under torchrun, and then two that resume their work."""
 
 import json
+import os
 
 import pytest
 
@@ -9,6 +10,10 @@ from footage import x264
 from labelled import copies
 from rank_program import ORDER, digests, query_in
 from servers import torchrun
+
+pytestmark = pytest.mark.skipif(
+    "TSAN_OPTIONS" in os.environ, reason="ThreadSanitizer cannot follow the ranks' forked workers"
+)
 
 
 def reports(folder, phase, ranks):

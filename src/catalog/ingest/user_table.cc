@@ -129,12 +129,13 @@ void note_stated_size(Rows& rows, const Origin& origin) {
     const std::string name = column_for(wanted, names, origin);
     return name.empty() ? nullptr : try_cast(rows[name], type).ValueOr(nullptr);
   };
-  const Array left = numbers("x1", arrow::float64()), top = numbers("y1", arrow::float64());
-  const Array right = numbers("x2", arrow::float64()), bottom = numbers("y2", arrow::float64());
   for (const std::string prefix : {"image_", "img_", ""}) {
     const Array width = numbers(prefix + "width", arrow::int32());
     const Array height = numbers(prefix + "height", arrow::int32());
-    if (!left || !top || !right || !bottom || !width || !height) continue;
+    if (!width || !height) continue;
+    const Array left = numbers("x1", arrow::float64()), top = numbers("y1", arrow::float64());
+    const Array right = numbers("x2", arrow::float64()), bottom = numbers("y2", arrow::float64());
+    if (!left || !top || !right || !bottom) return;
     std::int64_t held = 0;
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       const auto at = [row](const Array& side) { return values<double>(side)[row]; };
