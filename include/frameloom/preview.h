@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "frameloom/annotations.h"
@@ -23,10 +22,8 @@ struct PreviewOptions {
 struct Preview {
   /// The bytes of a PNG file.
   std::string png;
-  /// Whether a file is among the query's sources. May be empty.
-  std::function<bool(const std::string& path)> is_source;
 
-  /// The name must end in ".png", and not be a source's.
+  /// The name must end in ".png". It replaces no picture but an earlier preview.
   void save(const std::string& path) const;
 };
 

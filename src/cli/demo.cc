@@ -57,7 +57,7 @@ int demo(const DemoArguments& arguments, const ModelLoader& load_model) {
     throw Error("the manifest gave another batch");
   fmt::print("Its manifest replays bit for bit.\n\n");
   write_file(folder / "manifest.json", manifest);
-  query.preview({.samples = kMostSamples, .frames = 5}).save(folder / "batch.png");
+  write_file(folder / "batch.png", query.preview({.samples = kMostSamples, .frames = 5}).png);
   loader.explain().save(folder / "plan.html");
   fmt::print(
       "{0}/batch.png      a picture of the batch\n{0}/plan.html      its plan\n{0}/manifest.json  "

@@ -22,7 +22,7 @@ Scheduler::~Scheduler() {
 
 Scheduler::Load Scheduler::load() const {
   const std::lock_guard lock(mutex_);
-  return {queued_ + running_, ready_.size() + running_};
+  return {submitted_, queued_ + running_, ready_.size() + running_};
 }
 
 std::shared_ptr<const Ticket> Scheduler::submit(std::unique_ptr<Job> job, std::vector<Task> tasks) {

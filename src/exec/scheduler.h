@@ -54,6 +54,7 @@ class Scheduler {
   std::shared_ptr<const Ticket> submit(std::unique_ptr<Job> job, std::vector<Task> tasks);
 
   struct Load {
+    std::uint64_t submitted;
     std::size_t unfinished;
     /// Those of them that wait for no other.
     std::size_t unblocked;

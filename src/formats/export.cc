@@ -11,6 +11,7 @@
 #include "catalog/ingest/media_names.h"
 #include "catalog/match/read_table.h"
 #include "catalog/tables/view.h"
+#include "formats/formats.h"
 #include "formats/text.h"
 #include "frameloom/error.h"
 #include "io/location.h"
@@ -37,12 +38,21 @@ void replace_file(Export& job, const std::string& path,
 }
 
 Table table_of(const Export& job, const Collection& collection) {
-  std::optional<Expression> where = collection.has("media_id") ? job.sources : std::nullopt;
+  std::optional<Expression> where = collection.has("media_id") ? job.sources() : std::nullopt;
   if (!job.model.empty() && collection.has("model")) {
     const Expression own = column(collection.name, "model") == job.model;
     where = where ? *where && own : own;
   }
   return read_table(job.media, collection.name, {}, where);
+}
+
+bool is_exported_table(const std::string& path) {
+  if (std::error_code absent; !fs::exists(path, absent)) return false;
+  try {
+    return read_parquet_file(path, path)->GetColumnByName("revision") != nullptr;
+  } catch (const DataError&) {
+    return false;
+  }
 }
 
 void write_tables(Export& job, const std::string& path) {
@@ -54,8 +64,7 @@ void write_tables(Export& job, const std::string& path) {
     const Table table = table_of(job, collection);
     const std::string file = one_file ? path : fmt::format("{}/{}.parquet", path, collection.name);
     // An earlier export's rows must not stay beside these.
-    std::error_code absent;
-    if (table->num_rows() == 0 && job.collection.empty() && !fs::exists(file, absent)) continue;
+    if (table->num_rows() == 0 && job.collection.empty() && !is_exported_table(file)) continue;
     replace_file(job, file, [&](const std::string& draft) { write_parquet(table, draft); });
   }
 }
@@ -80,6 +89,11 @@ Rows Export::rows(const std::string& name) const {
   return std::ranges::is_sorted(order) ? all : all.take(order);
 }
 
+std::optional<Expression> Export::sources() const {
+  if (!source) return std::nullopt;
+  return column("media", "media_id") == std::int64_t{*source};
+}
+
 void Export::write(const std::string& path, std::string_view content) {
   replace_file(*this, path, [&](const std::string& draft) { write_file(draft, content); });
 }
@@ -96,10 +110,16 @@ std::vector<std::string> export_labels(const Media& media, const std::string& pa
     if (id < 0)
       throw std::invalid_argument("media= is no source of the dataset: " +
                                   names.why_not(options.media));
-    job.sources = column("media", "media_id") == std::int64_t{id};
+    job.source = id;
   }
   job.model = options.model;
   if (!job.model.empty() && job.collection.empty()) job.collection = "outputs";
+  if (!job.model.empty() && collection_named(job.collection).has("model")) {
+    const Expression own = column(job.collection, "model") == job.model;
+    if (read_table(media, job.collection, {"model"}, own)->num_rows() == 0)
+      throw std::invalid_argument(
+          fmt::format("the dataset has no {} of a model '{}'", job.collection, job.model));
+  }
   const std::string extension = extension_of(path);
   require(!options.format.empty() || has_name({"", ".json", ".txt", ".parquet"}, extension) ||
               is_folder(path),

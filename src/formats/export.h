@@ -13,13 +13,15 @@ std::vector<std::string> export_labels(const catalog::Media& media, const std::s
 struct Export {
   /// All visible columns of a collection's rows in the chosen sources, by source and frame.
   catalog::Rows rows(const std::string& collection) const;
+  /// The condition for the chosen source, if there is one.
+  std::optional<Expression> sources() const;
   /// Writes a file, and the folders above it.
   void write(const std::string& path, std::string_view content);
 
   const catalog::Media& media;
   /// Empty, or the one collection that was asked for.
   std::string collection;
-  std::optional<Expression> sources;
+  std::optional<std::int32_t> source;
   std::string model;
   std::vector<std::string> written;
 };

@@ -91,7 +91,7 @@ class CocoWriter {
     const Expression labelled = column("frames", "labelled");
     if (job_.collection != "captions")
       sets.push_back(
-          match(job_.media, "frames", job_.sources ? *job_.sources && labelled : labelled));
+          match(job_.media, "frames", job_.source ? *job_.sources() && labelled : labelled));
     const FrameSet all = FrameSet::unite(std::move(sets));
     ColumnNames columns{"media_id", "frame"};
     add_names(columns,

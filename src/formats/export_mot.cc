@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/require.h"
@@ -8,6 +9,7 @@
 #include "formats/export.h"
 #include "formats/formats.h"
 #include "formats/text.h"
+#include "frameloom/error.h"
 
 namespace frameloom::formats {
 
@@ -93,6 +95,60 @@ class MotWriter {
   std::vector<std::string> names_;
 };
 
+/// A source's folder in an export, and the name by which an import finds the source.
+struct Sequence {
+  std::int32_t id;
+  std::string folder, name;
+  bool complete = false;
+};
+
+/// Only an export's seqinfo.ini has this.
+constexpr std::string_view kOwnKey = "\nallLabelled=";
+
+std::string shortest_name(const MediaNames& names, std::string_view uri, std::int32_t id) {
+  std::size_t start = uri.size();
+  do {
+    start = uri.rfind('/', start - 1);
+  } while (start != uri.npos && start > 0 && names.find(uri.substr(start + 1)).id != id);
+  return std::string(uri.substr(start + 1));
+}
+
+/// Those with boxes, those labelled as having none, and those that were exported here before.
+/// `boxed` ascends.
+std::vector<Sequence> sequences_for(const Export& job, const std::string& path,
+                                    std::span<const std::int32_t> boxed) {
+  MediaFacts facts(job.media);
+  const MediaNames names(job.media, {});
+  const FrameSet labelled = match(job.media, "frames", column("frames", "labelled"));
+  std::map<std::int32_t, std::int64_t> labelled_frames;
+  for (const FrameSet::Run& run : labelled.runs())
+    labelled_frames[run.subject] += run.frames.size();
+  std::vector<Sequence> sequences;
+  std::set<std::string> taken;
+  for (const std::int32_t id : job.media.ids()) {
+    const std::string uri(facts.uri(id));
+    const bool in_img1 = file_name(uri) == "img1";
+    std::string name(in_img1 ? file_name(parent_of(uri)) : without_extension(file_name(uri)));
+    while (!taken.insert(name).second) name += fmt::format("-{}", id);
+    if (job.source.value_or(id) != id) continue;
+    const std::string folder = fmt::format("{}/{}", path, name);
+    const auto info = read_text_if_present(folder + "/seqinfo.ini");
+    const bool exported = info && info->find(kOwnKey) != info->npos;
+    const bool complete = labelled_frames[id] == facts.frames(id);
+    if (!std::ranges::binary_search(boxed, id) && !exported && !(complete && job.model.empty()))
+      continue;
+    if (std::error_code absent;
+        !exported && (info || std::filesystem::exists(folder + "/gt/gt.txt", absent))) {
+      throw IoError(
+          folder,
+          "it is a sequence that no export wrote, which this would replace; give another folder");
+    }
+    if (names.find(in_img1 ? name + "/img1" : name).id != id) name = shortest_name(names, uri, id);
+    sequences.push_back({id, folder, name, complete});
+  }
+  return sequences;
+}
+
 }  // namespace
 
 void write_mot(Export& job, const std::string& path) {
@@ -117,23 +173,15 @@ void write_mot(Export& job, const std::string& path) {
     return write(path, 0, boxes.size());
   }
   MediaFacts facts(job.media);
-  const FrameSet labelled = match(job.media, "frames", column("frames", "labelled"));
-  std::set<std::string> taken;
-  for (std::int64_t first = 0, end = 0; first < boxes.size(); first = end) {
-    const std::int32_t id = ids[first];
-    end = std::ranges::upper_bound(ids, id) - ids.begin();
-    const std::string uri(facts.uri(id));
-    const bool in_img1 = file_name(uri) == "img1";
-    std::string name(in_img1 ? file_name(parent_of(uri)) : without_extension(file_name(uri)));
-    while (!taken.insert(name).second) name += fmt::format("-{}", id);
-    const FrameSet whole(std::vector{FrameSet::Run{id, {0, facts.frames(id) - 1}}});
-    const bool complete = (whole & labelled).frame_count() == whole.frame_count();
-    write(fmt::format("{}/{}/gt/gt.txt", path, name), first, end);
-    job.write(fmt::format("{}/{}/seqinfo.ini", path, name),
+  for (const auto& [id, folder, name, complete] : sequences_for(job, path, ids)) {
+    // First, so that an export that is cut short can be repeated.
+    job.write(folder + "/seqinfo.ini",
               fmt::format("[Sequence]\nname={}\nimDir=img1\nframeRate={:.6g}\nseqLength={}"
-                          "\nimWidth={}\nimHeight={}\nallLabelled={:d}\n",
+                          "\nimWidth={}\nimHeight={}{}{:d}\n",
                           name, facts.frames(id) / facts.timeline(id).duration(), facts.frames(id),
-                          facts.size(id).width, facts.size(id).height, complete));
+                          facts.size(id).width, facts.size(id).height, kOwnKey, complete));
+    const auto own = std::ranges::equal_range(ids, id);
+    write(folder + "/gt/gt.txt", own.begin() - ids.begin(), own.end() - ids.begin());
   }
 }
 

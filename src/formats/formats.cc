@@ -120,6 +120,18 @@ void fit_attributes(Input& input, const Dataset& dataset) {
   }
 }
 
+/// Whether a file of objects says that there are none, as a mere list of pictures does not.
+bool finds_no_objects(Reader reader, const Inputs& inputs) {
+  const auto has_content = [](const Input& input) {
+    return input.collection != "frames" && input.collection != "labels";
+  };
+  const auto is_labelled = [](const Input& input) {
+    return input.parts.front().find("labelled") != nullptr;
+  };
+  return std::ranges::none_of(inputs, has_content) &&
+         (reader == read_mot || std::ranges::any_of(inputs, is_labelled));
+}
+
 }  // namespace
 
 void LabelFile::fail(const std::string& cause) const { throw DataError(name, cause); }
@@ -138,6 +150,7 @@ Inputs read_labels(const LabelFile& file) {
   for (Input& input : inputs) {
     if (reader == read_coco || reader == read_cvat) fit_attributes(input, file.media.dataset());
   }
+  if (!is_table && finds_no_objects(reader, inputs)) inputs.push_back({"boxes", file.origin()});
   return inputs;
 }
 

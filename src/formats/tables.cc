@@ -33,6 +33,8 @@ struct Header {
   std::size_t offset = 0;
   char separator = ',';
   std::vector<std::string> names;
+  /// Whether a quotation mark encloses a value, or is part of it.
+  bool quoting = true;
 };
 
 /// The first line that names a column of ours. Those before it are titles.
@@ -65,10 +67,28 @@ Header find_header(const LabelFile& file, std::string_view text) {
       "or format='mot' or 'yolo'");
 }
 
+/// Transcripts are often saved with tabs and no quoting. Each line is then a whole record, and
+/// shows it by a value that begins with a quotation mark and does not end with one.
+bool has_bare_quotes(std::string_view text, const Header& header) {
+  if (header.separator != '\t' || text.find('"') == text.npos) return false;
+  const std::vector<std::string_view> lines = lines_of(text.substr(header.offset));
+  const auto tabs = std::ranges::count(lines.front(), '\t');
+  bool found = false;
+  for (const std::string_view line : lines) {
+    if (!trimmed(line).empty() && std::ranges::count(line, '\t') != tabs) return false;
+    for (const std::string_view field : fields_of(line, "\t")) {
+      const std::string_view value = trimmed(field);
+      found = found || (field.starts_with('"') && (value.size() == 1 || !value.ends_with('"')));
+    }
+  }
+  return found;
+}
+
 /// Empties the records that hold only separators and space, and returns the line of each other one.
 Positions tidy_records(std::string& text, const Header& header) {
   Positions lines;
   bool quoted = false;
+  bool closed = false;
   bool filled = false;
   bool at_field = true;
   std::size_t start = header.offset;
@@ -76,8 +96,16 @@ Positions tidy_records(std::string& text, const Header& header) {
        at <= std::ssize(text); ++at) {
     const char c = at < std::ssize(text) ? text[at] : '\n';
     const bool ends_line = c == '\n' || c == '\r';
-    if (c == '"' && (at_field || quoted || text[at - 1] == '"')) quoted = !quoted;
-    at_field = ends_line || c == header.separator;
+    const bool is_mark =
+        header.quoting && c == '"' && (at_field || quoted || (closed && text[at - 1] == '"'));
+    at_field = !(quoted ^= is_mark) && (ends_line || c == header.separator);
+    if (closed && !is_mark && !at_field && c != ' ' && c != '\t') {
+      throw std::invalid_argument(fmt::format(
+          "line {}: a value goes on after its closing quotation mark; put all of it in marks, and "
+          "double those inside",
+          line));
+    }
+    closed = !quoted && !at_field && (closed || is_mark);
     filled = filled || !(at_field || c == ' ' || c == '\t');
     if (c == '\n' || (c == '\r' && text[at + 1] != '\n')) ++line;
     if (!ends_line || (quoted && at < std::ssize(text))) continue;
@@ -169,7 +197,7 @@ Table parse_csv(std::string_view text, const Header& header, const Positions& li
   reading.block_size = kBlockBytes;
   auto parsing = arrow::csv::ParseOptions::Defaults();
   parsing.delimiter = header.separator;
-  parsing.newlines_in_values = true;
+  parsing.quoting = parsing.newlines_in_values = header.quoting;
   std::string fault;
   parsing.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
     fault = fmt::format("line {}: it has {} values, and the header {}",
@@ -238,7 +266,8 @@ Inputs with_lines(const LabelFile& file, const Table& table, Positions lines) {
 
 Inputs read_csv(const LabelFile& file) {
   std::string text = read_text(file.location) + "\n";
-  const Header header = find_header(file, text);
+  Header header = find_header(file, text);
+  header.quoting = !has_bare_quotes(text, header);
   Positions lines;
   Table table;
   try {
@@ -305,6 +334,11 @@ Inputs read_parquet_table(const LabelFile& file) {
       if (std::ranges::count(collections(), name, &Collection::name) > 0) options.collection = name;
       inputs.push_back(
           read_parquet_table({listed.location, listed.location, options, file.media}).front());
+      // An export's own account of its files, which may have been moved or copied since.
+      for (Rows& rows : inputs.back().parts) {
+        if (name != "media" || !rows.find("fingerprint")) continue;
+        for (const char* fact : {"uri", "name", "fingerprint", "bytes", "codec"}) rows.remove(fact);
+      }
     }
     return inputs;
   }

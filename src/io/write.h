@@ -1,28 +1,20 @@
 #pragma once
 
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
+#include <string>
 #include <string_view>
-
-#include "frameloom/error.h"
-#include "io/location.h"
 
 namespace frameloom {
 
-inline void write_file(const std::string& path, std::string_view content) {
-  std::ofstream file(path, std::ios::binary);
-  file.write(content.data(), std::ssize(content));
-  file.close();
-  if (!file) throw IoError(path, "cannot write: " + std::generic_category().message(errno));
-}
+/// A whole PNG chunk, which follows the header in previews and tells them from users' pictures.
+inline constexpr std::string_view kPreviewMark{"\0\0\0\x12tEXtSoftware\0Frameloom\x4f\xbc\x72\xa5",
+                                               30};
+inline constexpr std::size_t kPngHeaderBytes = 33;
 
-/// For labels and reports, whose path is easily mixed up with a source's.
-inline void refuse_to_replace_media(const std::string& path) {
-  if (std::error_code absent;
-      kind_of(path) != FileKind::kOther && std::filesystem::is_regular_file(path, absent))
-    throw IoError(path, "it is a media file, which this would replace");
-}
+void write_file(const std::string& path, std::string_view content);
+
+/// For labels, reports and previews, whose path is easily mixed up with a source's. Text may be
+/// replaced, and so may the binary files that those are saved as.
+void refuse_to_replace_media(const std::string& path);
 
 inline void write_report(const std::string& path, std::string_view content) {
   refuse_to_replace_media(path);

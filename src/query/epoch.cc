@@ -21,6 +21,8 @@ constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
 constexpr std::size_t kFreeBytesPerChainedByte = 32;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
+/// Busy NVDEC sessions can starve another on their engine, for as long as more work follows.
+constexpr std::size_t kTasksPerThreadBeforeFirstBatch = 2;
 constexpr std::size_t kPlannedAhead = 4;
 /// A chain has threads of its own if too few others are within reach.
 constexpr int kMostThreadsPerChain = 8;
@@ -118,7 +120,7 @@ bool Epoch::Impl::may_admit() const {
   const PlannedBatch& next = planned_.front();
   const std::size_t bytes = bytes_in_flight_ + next.spec.bytes();
   if (asked > 0 || bytes > chained_bytes_) return false;
-  const auto [unfinished, unblocked] = scheduler_->load();
+  const auto [submitted, unfinished, unblocked] = scheduler_->load();
   // The rest of a chain occupies no more threads, but the next chain will if it is within reach.
   if (threads_ > 1 && next.chain_batches > 0 && 2 * reach(next) >= 3 * next.chain_batches &&
       unblocked <= static_cast<std::size_t>(threads_)) {
@@ -127,6 +129,9 @@ bool Epoch::Impl::may_admit() const {
   if (bytes > kExtraPrefetchBytes) return false;
   const bool remote =
       state_->items->sources->any_remote() || std::ranges::any_of(next.tasks, &Task::remote);
+  if (!remote && !delivered_any_ && uses_engines(state_->options.output) &&
+      submitted >= kTasksPerThreadBeforeFirstBatch * threads_)
+    return false;
   const int fetchers = remote ? kFetchingThreads : 0;
   return in_flight_.size() < kMostPrefetch && unfinished < kTasksPerThread * threads_ + fetchers;
 }
@@ -170,6 +175,7 @@ std::optional<Epoch::Impl::InFlight> Epoch::Impl::wait_for_front() {
     lock.unlock();
     InFlight front = std::move(in_flight_.front());
     in_flight_.pop_front();
+    delivered_any_ = true;
     if (front.ticket) bytes_in_flight_ -= front.data.bytes();
     admit();
     return front;

@@ -79,6 +79,7 @@ class Epoch::Impl {
   // Only the caller's thread touches these.
   std::deque<InFlight> in_flight_;
   std::size_t bytes_in_flight_ = 0;
+  bool delivered_any_ = false;
   std::size_t reported_ = 0;
   RequestRecorder recorder_;
   std::optional<Scheduler> scheduler_;

@@ -163,19 +163,6 @@ Image sheet_of(const std::vector<std::vector<Tile>>& rows) {
   return sheet;
 }
 
-bool reads_file(const Items& items, const std::filesystem::path& file) {
-  std::error_code absent;
-  if (!std::filesystem::exists(file, absent)) return false;
-  return std::ranges::any_of(items.all, [&](const Item& item) {
-    const std::string& location = (*items.sources)[item.source].location;
-    const FileKind kind = kind_of(location);
-    // A source of no kind may be a folder of numbered images.
-    const auto own =
-        kind == FileKind::kImage ? file : std::filesystem::absolute(file).parent_path();
-    return kind != FileKind::kVideo && std::filesystem::equivalent(location, own, absent);
-  });
-}
-
 }  // namespace
 
 Preview Query::preview(const PreviewOptions& options) const {
@@ -199,14 +186,12 @@ Preview Query::preview(const PreviewOptions& options) const {
     sample.layout.clear();
     rows.push_back(tiles_of(state, std::move(sample), options.frames));
   }
-  return {encode_png(sheet_of(rows)),
-          [read = state.items](const std::string& path) { return reads_file(*read, path); }};
+  return {encode_png(sheet_of(rows)).insert(kPngHeaderBytes, kPreviewMark)};
 }
 
 void Preview::save(const std::string& path) const {
   require(lowercase(path).ends_with(".png"), "a preview is saved as a .png file");
-  if (is_source && is_source(path)) throw IoError(path, "it is a source, which this would replace");
-  write_file(path, png);
+  write_report(path, png);
 }
 
 }  // namespace frameloom

@@ -3,12 +3,14 @@
 import random
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
 import frameloom as fl
-from labelled import SIZE, XYXY, annotations_in, box, rows, written
+from labelled import SIZE, XYXY, annotations_in, box, copies, rows, written
 
 
 def test_exported_coco_is_the_same_to_pycocotools(coco, empty, tmp_path):
@@ -68,10 +70,13 @@ def test_a_folder_exported_to_again_keeps_no_deleted_rows(project, clips, tmp_pa
 def test_no_result_replaces_a_source(project, clips, tmp_path):
     (folder := tmp_path / "frames").mkdir()
     Image.new("RGB", (32, 32)).save(image := folder / "0.png")
+    [odd] = copies(clips[0], tmp_path, ["camera.dav"])
     before = clips[0].read_bytes(), image.read_bytes()
     for attempt in (
         lambda: project.export_annotations("d", clips[0], "coco"),
         lambda: fl.scan(clips).explain().save(clips[0]),
+        lambda: fl.scan(odd).explain().save(odd),
+        lambda: fl.scan(clips).preview().save(image),
         lambda: fl.scan(image).preview().save(image),
         lambda: fl.scan(folder, sequence=True).preview().save(image),
     ):
@@ -80,6 +85,8 @@ def test_no_result_replaces_a_source(project, clips, tmp_path):
     assert (clips[0].read_bytes(), image.read_bytes()) == before
     for _ in range(2):
         fl.scan(image).preview().save(folder / "preview.png")
+    with Image.open(folder / "preview.png") as preview:
+        preview.verify()
 
 
 def test_mot_results_are_exported_as_they_came(project, tmp_path):
@@ -110,3 +117,59 @@ def test_an_export_labels_no_more_frames_than_were(project, clips, tmp_path, tar
     project.add_media("again", clips)
     project.import_annotations("again", tmp_path / target)
     assert project.visual["again"].where("frames.labelled").count() == 51
+
+
+@pytest.mark.parametrize(("target", "format"), [("a.json", None), ("a.txt", None), ("out", "mot")])
+@pytest.mark.parametrize("digits", [2, 17])
+def test_an_export_adds_nothing_to_its_own_dataset(project, tmp_path, target, format, digits):
+    draw = random.Random(digits)
+    given = []
+    for frame in range(200):
+        corners = sorted(round(draw.uniform(0, 160), digits) for _ in XYXY)
+        given.append(box(frame=frame % 50, label="bus", **dict(zip(XYXY, corners, strict=True))))
+    project.append("d", "boxes", given)
+    project.export_annotations("d", tmp_path / target, format)
+    project.import_annotations("d", tmp_path / target)
+    assert len(rows(project, "boxes", "id")) == 200
+    project.append("d", "boxes", [given[0] | {"x2": given[0]["x2"] + 0.01}])
+    assert len(rows(project, "boxes", "id")) == 201
+
+
+def test_an_export_leaves_alone_what_no_export_wrote(project, tmp_path):
+    project.append("d", "boxes", [box()], model="tracker")
+    truth = written(tmp_path / "mot" / "a" / "gt" / "gt.txt", text := "1,5,11,21,30,40,1,1,1\n")
+    with pytest.raises(fl.IoError, match="no export wrote"):
+        project.export_annotations("d", tmp_path / "mot", "mot", model="tracker")
+    with pytest.raises(ValueError, match="no outputs of a model 'Tracker'"):
+        project.export_annotations("d", truth, model="Tracker")
+    assert truth.read_text() == text
+    pq.write_table(table := pa.table({"text": ["mine"]}), own := tmp_path / "captions.parquet")
+    project.export_annotations("d", tmp_path)
+    assert pq.read_table(own) == table
+
+
+def test_mot_folders_follow_deletions_and_keep_empty_sequences(empty, clips, tmp_path):
+    sources = copies(clips[0], tmp_path, ["one/v.mp4", "two/v.mp4", "bare.mp4", "unseen.mp4"])
+    for dataset in ("d", "again"):
+        empty.add_media(dataset, sources)
+    empty.append("d", "boxes", [box("one/v.mp4", label="bus"), box("two/v.mp4", label="car")])
+    empty.update("d", "frames", {"labelled": True}, where="media.name == 'bare.mp4'")
+    empty.export_annotations("d", tmp_path / "out", "mot")
+    empty.delete("d", "boxes", "label == 'bus'")
+    empty.export_annotations("d", tmp_path / "out", "mot")
+    empty.import_annotations("again", tmp_path / "out")
+    assert rows(empty, "boxes", "media", "label", dataset="again") == [(str(sources[1]), "car")]
+    labelled = rows(empty, "frames", "media", dataset="again", where="labelled")
+    assert labelled.count(str(sources[2])) == 50
+    assert not (tmp_path / "out" / "unseen").exists()
+
+
+def test_a_folder_of_tables_fits_copies_of_its_sources(project, clips, tmp_path):
+    project.append("d", "boxes", [box("b.mp4")])
+    project.append("d", "media", [{"media": "a.mp4", "camera": "north"}])
+    project.export_annotations("d", tmp_path / "out")
+    moved = copies(clips[0], tmp_path / "moved", ["b.mp4", "a.mp4"])
+    project.add_media("again", moved)
+    project.import_annotations("again", tmp_path / "out", media=tmp_path / "moved")
+    assert rows(project, "boxes", "media", dataset="again") == [str(moved[0])]
+    assert rows(project, "media", "name", dataset="again", where="camera == 'north'") == ["a.mp4"]

@@ -16,6 +16,8 @@ from pyarrow import fs
 
 if importlib.util.find_spec("ray") is None:
     pytest.skip("Ray is not installed", allow_module_level=True)
+if "TSAN_OPTIONS" in os.environ:
+    pytest.skip("ThreadSanitizer reports races inside Ray's gRPC", allow_module_level=True)
 
 import frameloom as fl
 from cluster import ray, ray_cluster

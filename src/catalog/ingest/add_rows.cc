@@ -88,6 +88,23 @@ void refuse(const std::vector<LeftOut>& left_out) {
                               fmt::join(causes, "; ")));
 }
 
+/// An input with no rows replaces what the sources of the others have, or else the `given` one.
+void clear_emptied(Draft& draft, Dataset& dataset, const std::vector<Input>& inputs,
+                   std::int32_t given) {
+  std::vector<Rows> located;
+  for (const Input& input : inputs) {
+    std::ranges::copy_if(input.parts, std::back_inserter(located),
+                         [](const Rows& rows) { return !rows.empty() && rows.find("media_id"); });
+  }
+  if (located.empty() && given < 0) return;
+  const MediaSet sources = located.empty() ? MediaSet::of(std::array{given}) : media_of(located);
+  for (const Input& input : inputs) {
+    if (std::ranges::all_of(input.parts, &Rows::empty) && input.collection != "outputs" &&
+        collection_named(input.collection).has("id"))
+      remove_from_table(draft, dataset, input.collection, sources);
+  }
+}
+
 Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const RowOptions& options,
             Adding adding, const std::string& folder) {
   const Media media(dataset);
@@ -126,14 +143,7 @@ Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const Row
     }
     progress.advance();
   });
-  for (const Input& input : inputs) {
-    const bool clears = options.replace && parts.empty() && locator.given() >= 0 &&
-                        input.collection != "outputs" &&
-                        collection_named(input.collection).has("id");
-    if (clears)
-      remove_from_table(draft, dataset, input.collection,
-                        MediaSet::of(std::array{locator.given()}));
-  }
+  if (options.replace) clear_emptied(draft, dataset, inputs, locator.given());
   Bound bound;
   for (const auto& [input, rows] : parts) {
     if (input->collection == "embeddings") {
@@ -214,10 +224,14 @@ Positions change_stored(Draft& draft, Dataset& dataset, const std::string& table
 
 /// A stored row with the same id and content, but another label or other attributes, takes those.
 void leave_only_new(Draft& draft, Dataset& dataset, const std::string& table, Input& input) {
-  take_stored(input.parts, StoredTable(dataset, table),
-              [](const std::string& name) { return name != "id"; });
   const Collection& collection = collection_named(input.collection);
-  if (!collection.has("id") || !input.parts.front().find("id")) return;
+  const bool has_ids = collection.has("id") && input.parts.front().find("id");
+  // Each file numbers its classes anew.
+  const bool by_label = !has_ids && input.parts.front().find("label");
+  take_stored(input.parts, StoredTable(dataset, table), [&](const std::string& name) {
+    return name != "id" && !(by_label && name == "category_id");
+  });
+  if (!has_ids) return;
   const Rows known = concatenate(
       take_stored(input.parts, StoredTable(dataset, table), [&](const std::string& name) {
         return collection.has(name) && name != "label" && name != "score" && name != "track_id";

@@ -79,9 +79,15 @@ class Geometry {
     MediaFacts facts(media);
     const auto ids = rows.view<std::int32_t>("media_id");
     const Array own = space.empty() ? origin.typed(rows, "space", arrow::utf8()) : nullptr;
-    const Array heights = origin.typed(rows, hint::kHeight, arrow::int32());
-    const Array widths = origin.typed(rows, hint::kWidth, arrow::int32());
     Space given = parse_space(space);
+    const bool asked = given.kind == Space::kStated;
+    const auto side = [&](const char* sure, const char* possible) {
+      return origin.typed(rows, asked && !rows.find(sure) ? possible : sure, arrow::int32());
+    };
+    const Array heights = side(hint::kHeight, hint::kPossibleHeight);
+    const Array widths = side(hint::kWidth, hint::kPossibleWidth);
+    if (asked && !heights && rows.find("x1"))
+      origin.fail("space='stated' needs the size of its pictures, as image_width and image_height");
     for_each_row([&](std::int64_t row) {
       if (own && (row == 0 || text_at(*own, row) != text_at(*own, row - 1)))
         given = parse_space(text_at(*own, row));
@@ -255,6 +261,23 @@ class Geometry {
   bool any_moves_ = false;
 };
 
+/// No real set of boxes lies within its pictures' first pixel.
+void refuse_shares(const Rows& rows, const Origin& origin) {
+  constexpr double kMostShare = 1.01;
+  bool fractions = false;
+  for (const char* name : {"x2", "y2"}) {
+    const Array side = rows.find(name);
+    for (std::int64_t row = 0; side && row < rows.size(); ++row) {
+      const double at = side->IsValid(row) ? values<double>(side)[row] : 0;
+      if (at > kMostShare) return;
+      fractions = fractions || (at > 0 && at < 1);
+    }
+  }
+  if (fractions)
+    origin.fail(
+        "its corners are all from 0 to 1; space= says if they are 'normalized' or 'pixels'");
+}
+
 }  // namespace
 
 void conform_geometry(Rows& rows, const Collection& collection, const Origin& origin,
@@ -262,6 +285,7 @@ void conform_geometry(Rows& rows, const Collection& collection, const Origin& or
   Geometry geometry(rows, origin, media, space);
   const auto has = [&](const char* name) { return collection.has(name) && rows.find(name); };
   if (has("x1") || has("y1") || has("x2") || has("y2")) geometry.boxes();
+  if (has("x1") && space.empty() && !rows.find("space")) refuse_shares(rows, origin);
   if (has("polygons")) geometry.polygons();
   if (has("xy")) geometry.keypoints();
   if (has("rle")) geometry.run_lengths();

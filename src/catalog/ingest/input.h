@@ -21,6 +21,9 @@ inline constexpr const char* kImage = "__image";
 inline constexpr const char* kHeight = "__height";
 inline constexpr const char* kWidth = "__width";
 inline constexpr const char* kLength = "__length";
+/// A size that is the picture's only if the user says so.
+inline constexpr const char* kPossibleHeight = "__possible_height";
+inline constexpr const char* kPossibleWidth = "__possible_width";
 
 inline bool is_hint(std::string_view column) { return column.starts_with("__"); }
 }  // namespace hint

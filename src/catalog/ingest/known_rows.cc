@@ -2,12 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <numbers>
 #include <unordered_map>
 
 #include "base/process.h"
 
 namespace frameloom::catalog {
 namespace {
+
+/// Without what an export and an import change: a corner's last digits, and an `ignore` of false.
+Array comparable(const std::string& name, const Array& given) {
+  if (name == "ignore" && given->type_id() == arrow::Type::BOOL)
+    return call("if_else", {given, given, arrow::MakeNullScalar(arrow::boolean())}).make_array();
+  if (!has_name({"x1", "y1", "x2", "y2"}, name) || given->type_id() != arrow::Type::DOUBLE)
+    return given;
+  // No decimal or binary fraction lies near an edge of this grid.
+  constexpr double kStepsPerPixel = 1024, kOffset = std::numbers::inv_pi;
+  const arrow::Datum steps = call("multiply", {given, arrow::Datum(kStepsPerPixel)});
+  return call("floor", {call("add", {steps, arrow::Datum(kOffset)})}).make_array();
+}
 
 /// Hashes that are equal for equal values, in stored and in given rows.
 class RowHasher {
@@ -27,7 +40,8 @@ class RowHasher {
     Rows alike(rows.size());
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Array own = rows.find(columns_[i]);
-      alike.set(columns_[i], own ? cast(own, types_[i]) : nulls(types_[i], rows.size()));
+      alike.set(columns_[i], own ? comparable(columns_[i], cast(own, types_[i]))
+                                 : nulls(types_[i], rows.size()));
     }
     return hash_rows(alike, columns_);
   }

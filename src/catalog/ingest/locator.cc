@@ -176,7 +176,13 @@ void Locator::find_frames(Rows& rows, const Input& input, std::vector<Place>& pl
     ends.array = call("add", {starts.array, origin.seconds(rows, "duration")}).make_array();
   for (const std::string& name :
        spans && !starts.array && !frames.array && !times.array ? rows.names() : ColumnNames()) {
-    if (lowercase(name).starts_with("start") || lowercase(name).starts_with("begin"))
+    const std::string own = lowercase(name);
+    const bool is_offset = own.starts_with("timestamp") &&
+                           !arrow::is_temporal(rows[name]->type_id()) &&
+                           std::ranges::any_of(places, [&](Place at) {
+                             return at.id >= 0 && at.frame < 0 && facts_.frames(at.id) > 1;
+                           });
+    if (own.starts_with("start") || own.starts_with("begin") || is_offset)
       origin.fail(
           fmt::format("'{}' may say when rows begin; name such columns start and end, in seconds, "
                       "or frame and last_frame, from 0",

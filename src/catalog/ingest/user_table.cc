@@ -62,14 +62,18 @@ std::string collection_for(const ColumnNames& names, const Origin& origin) {
   constexpr const char* kNoCorners =
       "its boxes need their corners, as x1, y1, x2 and y2; if it has none, collection= says where "
       "it goes";
-  if (((has("x") && has("y")) || (has("left") && has("top"))) && (has("w") || has("width")))
-    origin.fail(kNoCorners);
+  const bool has_place = (has("x") && has("y")) || (has("left") && has("top")) ||
+                         (has("cx") && has("cy")) || (has("x_center") && has("y_center"));
+  if (has_place && (has("w") || has("width") || has("bottom"))) origin.fail(kNoCorners);
   if (has("start_frame")) return "captions";
   if (has("polygons") || has("rle")) return "masks";
   if (has("xy")) return "keypoints";
-  if (has("start") || has("end") || has("text"))
+  const bool has_box = std::ranges::any_of(names, [](const std::string& name) {
+    return has_name({"bbox", "bbox_x", "bbox_left", "bb_left"}, folded(name));
+  });
+  if (has("start") || has("end") || (has("text") && !has_box))
     return has("track_id") && has("first_frame") ? "tracks" : "captions";
-  if (has("bbox")) origin.fail(kNoCorners);
+  if (has_box) origin.fail(kNoCorners);
   if (has("frame") || has("time")) return "frames";
   if (has("track_id")) return "tracks";
   return has("category_id") && !has("media") ? "labels" : "media";
@@ -123,7 +127,7 @@ Rows without_blank_rows(const Rows& rows) {
 
 /// Tables of VOC's descent state the picture's size as `width` and `height`. Those that mean the
 /// box's size or the object's differ in that it does not hold most of their corners.
-void note_stated_size(Rows& rows, const Origin& origin) {
+void note_stated_size(Rows& rows, const Origin& origin, bool like_voc) {
   const ColumnNames names = rows.names();
   const auto numbers = [&](const std::string& wanted, const Type& type) {
     const std::string name = column_for(wanted, names, origin);
@@ -136,15 +140,19 @@ void note_stated_size(Rows& rows, const Origin& origin) {
     const Array left = numbers("x1", arrow::float64()), top = numbers("y1", arrow::float64());
     const Array right = numbers("x2", arrow::float64()), bottom = numbers("y2", arrow::float64());
     if (!left || !top || !right || !bottom) return;
-    std::int64_t held = 0;
+    // A box that fills its picture fits either meaning.
+    std::int64_t held = 0, filling = 0;
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       const auto at = [row](const Array& side) { return values<double>(side)[row]; };
       const double w = values<int>(width)[row], h = values<int>(height)[row];
       const bool own_size = w <= at(right) - at(left) + 1 && h <= at(bottom) - at(top) + 1;
-      held += !own_size && at(right) <= w + 1 && at(bottom) <= h + 1 ? 1 : 0;
+      if (at(right) <= w + 1 && at(bottom) <= h + 1) ++(own_size ? filling : held);
     }
-    if (2 * held <= rows.size()) continue;
-    rows.set(hint::kWidth, width).set(hint::kHeight, height);
+    if (!prefix.empty() || (like_voc && 2 * held > rows.size() - filling)) {
+      rows.set(hint::kWidth, width).set(hint::kHeight, height);
+    } else if (2 * (held + filling) > rows.size()) {
+      rows.set(hint::kPossibleWidth, width).set(hint::kPossibleHeight, height);
+    }
     return;
   }
 }
@@ -164,8 +172,9 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
   ColumnNames names = table->ColumnNames();
   const Collection& target =
       collection_named(collection.empty() ? collection_for(names, origin) : collection);
-  // Beside our own names, a size is an attribute: the corners may have been scaled since.
-  const bool foreign_corners = target.has("x1") && !has_name(names, "x1");
+  // In a project's own table a size is an attribute: the corners may have been scaled since.
+  const bool foreign_corners = target.has("x1") && !has_name(names, "space");
+  const bool like_voc = foreign_corners && folded(column_for("x1", names, origin)) != "x1";
   ColumnNames known{"time", "frame", "start", "end", "model", "version"};
   if (!target.has("frame")) known.clear();
   add_names(known, {"label"});
@@ -211,7 +220,7 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
       rows.set(name, input.origin.typed(rows, name, ordinary(array->type())));
     }
     rows = without_blank_rows(rows);
-    if (foreign_corners) note_stated_size(rows, input.origin);
+    if (foreign_corners) note_stated_size(rows, input.origin, like_voc);
   });
   return input;
 }
