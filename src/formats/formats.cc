@@ -123,7 +123,7 @@ void fit_attributes(Input& input, const Dataset& dataset) {
 /// Whether a file of objects says that there are none, as a mere list of pictures does not.
 bool finds_no_objects(Reader reader, const Inputs& inputs) {
   const auto has_content = [](const Input& input) {
-    return input.collection != "frames" && input.collection != "labels";
+    return !has_name({"media", "frames", "labels"}, input.collection);
   };
   const auto is_labelled = [](const Input& input) {
     return input.parts.front().find("labelled") != nullptr;

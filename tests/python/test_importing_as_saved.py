@@ -128,7 +128,7 @@ def test_a_transcript_with_tabs_keeps_its_quotation_marks(project, tmp_path, sav
     ("name", "content", "options"),
     [
         ("a.txt", "", {"format": "yolo"}),
-        ("a.txt", "", {"format": "mot", "media": "a.png"}),
+        ("a.txt", "", {"format": "mot"}),
         ("a.json", {"images": [{"id": 1, "file_name": "a.png"}], "annotations": []}, {}),
     ],
 )
