@@ -377,6 +377,10 @@ class CocoReader {
   void read_annotation(Object annotation) {
     const auto id = field(annotation, "image_id");
     if (!id && !images_are_listed_ && !lists_results_) return read_track(annotation);
+    if (!id && lists_results_ && field(annotation, "video_id"))
+      throw std::invalid_argument(
+          "it is a result for a whole video, which is read only among the annotations of a file "
+          "with videos");
     const auto image =
         image_rows_.find(as_key(id ? *id : needed(annotation, "image_id"), "image_id"));
     if (image == image_rows_.end() || image->second < 0) {

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <pugixml.hpp>
 #include <set>
+#include <utility>
 
 #include "base/input_limits.h"
 #include "base/names.h"
@@ -52,6 +53,22 @@ void set_attributes(Records& records, Node owner, const std::string& prefix) {
   }
 }
 
+/// A skeleton may list its points in any order, and leave some out.
+std::vector<Node> in_declared_order(const std::vector<Node>& points, const ColumnNames& names) {
+  if (names.empty() || points.empty()) return points;
+  std::vector<Node> ordered(names.size());
+  for (const Node point : points) {
+    if (!point) continue;
+    const std::string name =
+        (point.attribute("label") ? point : point.parent()).attribute("label").value();
+    const auto place = std::ranges::find(names, name);
+    if (place == names.end() || std::exchange(ordered[place - names.begin()], point))
+      throw std::invalid_argument(
+          fmt::format("its point '{:.40}' is not one of its label's, or is there twice", name));
+  }
+  return ordered;
+}
+
 class CvatReader {
  public:
   explicit CvatReader(const LabelFile& file) : file_(file), text_(read_text(file.location)) {
@@ -79,6 +96,10 @@ class CvatReader {
       if (const Node size = owner.child("original_size"))
         size_ = {side(size.child_value("height")), side(size.child_value("width"))};
     }
+    for (const auto& found : meta.select_nodes("*/labels/label[parent]")) {
+      ColumnNames& names = point_names_[found.node().child_value("parent")];
+      add_names(names, {found.node().child_value("name")});
+    }
     try {
       for (const Node image : root.children("image")) read_image(image);
       if ((root.child("track") || root.child("tag")) && tasks.size() > 1)
@@ -94,14 +115,7 @@ class CvatReader {
     Rows frames = frames_.finish();
     if (!tags_.empty()) frames.set("tags", lists_of(tag_ends_, strings_of(tags_)));
     add_input(inputs, "frames", file_.origin(), frames);
-    Records labels;
-    std::set<std::string> seen;
-    for (const auto& label : meta.select_nodes("*/labels/label[not(parent)]/name")) {
-      if (!seen.insert(label.node().child_value()).second) continue;
-      labels.add(line_at(label.node().offset_debug()));
-      labels.set("label", std::string_view(label.node().child_value()));
-    }
-    add_input(inputs, "labels", file_.origin(), labels.finish());
+    add_input(inputs, "labels", file_.origin(), labels_in(meta));
     return inputs;
   }
 
@@ -109,6 +123,26 @@ class CvatReader {
   std::int64_t line_at(std::ptrdiff_t offset) const {
     return std::ranges::upper_bound(line_starts_, static_cast<std::size_t>(offset)) -
            line_starts_.begin();
+  }
+
+  Rows labels_in(Node meta) {
+    Records labels;
+    std::set<std::string> seen;
+    ColumnNames points;
+    std::vector<std::int32_t> ends{0};
+    Flags has_points;
+    for (const auto& label : meta.select_nodes("*/labels/label[not(parent)]/name")) {
+      const std::string name = label.node().child_value();
+      if (!seen.insert(name).second) continue;
+      labels.add(line_at(label.node().offset_debug()));
+      labels.set("label", std::string_view(name));
+      std::ranges::copy(point_names_[name], std::back_inserter(points));
+      has_points.push_back(point_names_[name].empty() ? 0 : 1);
+      ends.push_back(static_cast<std::int32_t>(points.size()));
+    }
+    Rows rows = labels.finish();
+    if (!points.empty()) rows.set("keypoints", lists_of(ends, strings_of(points), has_points));
+    return rows;
   }
 
   void begin(Records& records, Node node, Node image) {
@@ -220,7 +254,7 @@ class CvatReader {
     } else if (kind == "points" || kind == "polyline" || kind == "skeleton" || kind == "cuboid") {
       for (const Node point : shape.children("points")) points.push_back(point);
       objects_.set("shape", kind);
-      read_points(shape, points);
+      read_points(shape, in_declared_order(points, point_names_[std::string(label)]));
     } else {
       throw std::invalid_argument(fmt::format("<{}> is not one of CVAT's shapes", kind));
     }
@@ -311,6 +345,8 @@ class CvatReader {
   Node task_;
   std::string video_;
   Size size_;
+  /// Of each skeleton's label.
+  std::map<std::string, ColumnNames> point_names_;
   Objects objects_;
   Records frames_;
   std::vector<std::string> tags_;

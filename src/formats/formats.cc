@@ -120,16 +120,16 @@ void fit_attributes(Input& input, const Dataset& dataset) {
   }
 }
 
-/// Whether a file of objects says that there are none, as a mere list of pictures does not.
-bool finds_no_objects(Reader reader, const Inputs& inputs) {
+/// Whether a file of objects says that there are none, as a list of pictures or of tags does not.
+bool finds_no_objects(const Inputs& inputs) {
   const auto has_content = [](const Input& input) {
-    return !has_name({"media", "frames", "labels"}, input.collection);
+    return input.collection != "labels" &&
+           (input.collection != "frames" || input.parts.front().find("tags"));
   };
   const auto is_labelled = [](const Input& input) {
     return input.parts.front().find("labelled") != nullptr;
   };
-  return std::ranges::none_of(inputs, has_content) &&
-         (reader == read_mot || std::ranges::any_of(inputs, is_labelled));
+  return std::ranges::none_of(inputs, has_content) && std::ranges::any_of(inputs, is_labelled);
 }
 
 }  // namespace
@@ -150,7 +150,11 @@ Inputs read_labels(const LabelFile& file) {
   for (Input& input : inputs) {
     if (reader == read_coco || reader == read_cvat) fit_attributes(input, file.media.dataset());
   }
-  if (!is_table && finds_no_objects(reader, inputs)) inputs.push_back({"boxes", file.origin()});
+  if ((reader == read_coco || reader == read_cvat || reader == read_yolo) &&
+      finds_no_objects(inputs)) {
+    for (const std::string& collection : kObjectCollections)
+      inputs.push_back({collection, file.origin()});
+  }
   return inputs;
 }
 

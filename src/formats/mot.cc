@@ -73,7 +73,7 @@ class MotReader {
     Inputs inputs;
     add_objects(inputs, file_.origin(), boxes_.finish());
     add_input(inputs, "frames", file_.origin("seqLength"), frames_.finish());
-    add_input(inputs, "media", file_.origin(), emptied_.finish());
+    add_emptied(inputs, file_, "boxes", emptied_);
     return inputs;
   }
 
@@ -148,8 +148,7 @@ class MotReader {
     // Ground truth covers its whole sequence, but only seqinfo.ini says that this is such a file.
     const std::int32_t id = names_.find(source).id;
     if (id >= 0) check_rate(info, id);
-    if (id >= 0 && rows.empty() && file_.options.replace && file_.options.model.empty())
-      emptied_.add(1), emptied_.set("media_id", std::int64_t{id});
+    if (rows.empty()) emptied_.push_back(source);
     const double length =
         id < 0 || lowercase(file_name(folder)) == "det" || info.text("alllabelled") == "0"
             ? 0
@@ -201,8 +200,7 @@ class MotReader {
   const MediaNames names_;
   Objects boxes_;
   Records frames_;
-  /// The sources whose boxes are replaced by none.
-  Records emptied_;
+  std::vector<std::string> emptied_;
 };
 
 }  // namespace

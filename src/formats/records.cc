@@ -145,6 +145,17 @@ void add_input(Inputs& inputs, const std::string& collection, const Origin& orig
     input.parts.push_back(rows.slice(first, most));
 }
 
+void add_emptied(Inputs& inputs, const LabelFile& file, const std::string& collection,
+                 const std::vector<std::string>& sources) {
+  if (!file.options.replace || sources.empty()) return;
+  if (std::ranges::count(inputs, collection, &Input::collection) == 0)
+    inputs.push_back({collection, file.origin()});
+  Records named;
+  for (const std::string& source : sources)
+    named.add(1), named.set("media", std::string_view(source));
+  add_input(inputs, "media", file.origin(), named.finish());
+}
+
 void add_objects(Inputs& inputs, const Origin& origin, Rows rows, const std::string& space) {
   const std::vector<std::pair<std::string, ColumnNames>> kinds{
       {"boxes", {"x1", "y1", "x2", "y2"}},

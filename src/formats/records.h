@@ -93,6 +93,9 @@ class Objects : public Records {
 /// Adds an input for one collection, unless there are no rows.
 void add_input(Inputs& inputs, const std::string& collection, const catalog::Origin& origin,
                const catalog::Rows& rows);
+/// For replace=True: has the `sources`, which are names, lose their rows of the collection.
+void add_emptied(Inputs& inputs, const LabelFile& file, const std::string& collection,
+                 const std::vector<std::string>& sources);
 /// Sorts the rows of Objects::finish() into their collections.
 void add_objects(Inputs& inputs, const catalog::Origin& origin, catalog::Rows rows,
                  const std::string& space = {});

@@ -116,6 +116,8 @@ Inputs read_subtitles(const LabelFile& file) {
   if (cues.size() == 0 && !is_vtt && !trimmed(content).empty())
     file.fail("it has no line START --> END");
   Inputs inputs;
+  if (cues.size() == 0)
+    add_emptied(inputs, file, "captions", {source.empty() ? file.options.media : source});
   add_input(inputs, "captions", file.origin(), cues.finish());
   return inputs;
 }

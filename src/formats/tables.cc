@@ -67,19 +67,27 @@ Header find_header(const LabelFile& file, std::string_view text) {
       "or format='mot' or 'yolo'");
 }
 
-/// Transcripts are often saved with tabs and no quoting. Each line is then a whole record, and
-/// shows it by a value that begins with a quotation mark and does not end with one.
+bool is_well_quoted(std::string_view value) {
+  if (value.size() < 2 || !value.ends_with('"')) return false;
+  for (std::size_t at = 1; (at = value.find('"', at)) < value.size() - 1; at += 2) {
+    if (value[at + 1] != '"' || at + 2 == value.size()) return false;
+  }
+  return true;
+}
+
+/// Transcripts are often saved with tabs and no quoting. A whole row with a stray quotation mark
+/// shows that, unless a line without tabs continues it.
 bool has_bare_quotes(std::string_view text, const Header& header) {
   if (header.separator != '\t' || text.find('"') == text.npos) return false;
   const std::vector<std::string_view> lines = lines_of(text.substr(header.offset));
-  const auto tabs = std::ranges::count(lines.front(), '\t');
+  const auto columns = std::ranges::count(lines.front(), '\t');
   bool found = false;
   for (const std::string_view line : lines) {
-    if (!trimmed(line).empty() && std::ranges::count(line, '\t') != tabs) return false;
-    for (const std::string_view field : fields_of(line, "\t")) {
-      const std::string_view value = trimmed(field);
-      found = found || (field.starts_with('"') && (value.size() == 1 || !value.ends_with('"')));
-    }
+    const auto tabs = std::ranges::count(line, '\t');
+    if (tabs == 0 && !trimmed(line).empty()) return false;
+    for (const std::string_view field : fields_of(line, "\t"))
+      found =
+          found || (tabs == columns && field.starts_with('"') && !is_well_quoted(trimmed(field)));
   }
   return found;
 }

@@ -266,6 +266,18 @@ def test_real_cvat_tracks(shared_media, empty, encode, tmp_path):
     assert rows(empty, "frames", "frame", "objects") == [(10, 2), (13, 2), (16, 1), (19, 0)]
 
 
+def test_cvat_skeletons_go_by_the_names_of_their_points(picture, tmp_path):
+    names = ["nose", "left_hand", "right_hand"]
+    parts = "".join(f"<label><name>{own}</name><parent>person</parent></label>" for own in names)
+    content = f"""<annotations><meta><task><labels><label><name>person</name></label>{parts}
+        </labels></task></meta><image name="p.png" width="40" height="20"><skeleton label="person">
+        <points label="right_hand" points="5,6"/><points label="nose" points="1,2"/>
+        </skeleton></image></annotations>"""
+    picture.import_annotations("d", written(tmp_path / "a.xml", content))
+    assert rows(picture, "keypoints", "xy", "visible") == [([1, 2, 0, 0, 5, 6], [2, 0, 2])]
+    assert rows(picture, "labels", "label", "keypoints") == [("person", names)]
+
+
 def test_cvat_masks_turned_boxes_and_tags(picture, tmp_path):
     shapes = """<mask label="m" rle="1, 2, 3" left="5" top="7" width="3" height="2"/>
         <tag label="night"/>

@@ -99,9 +99,8 @@ def test_a_stated_size_counts_beside_any_corners(project, tmp_path, corners, pre
     text = f"file,frame,{prefix}width,{prefix}height,{corners}\n"
     text += "a.mp4,0,384,320,0,0,384,320\na.mp4,1,384,320,10,20,30,40\n"
     table = written(tmp_path / "t.csv", text)
-    if prefix or "xmin" in corners:
-        with pytest.raises(fl.DataError, match="labels a picture of 320x384"):
-            project.import_annotations("d", table)
+    with pytest.raises(fl.DataError, match="labels a picture of 320x384"):
+        project.import_annotations("d", table)
     project.import_annotations("d", table, space="stated")
     assert rows(project, "boxes", *XYXY) == [(0, 0, 192, 160), (5, 10, 15, 20)]
     with pytest.raises(fl.DataError, match="needs the size"):
@@ -113,6 +112,7 @@ def test_a_stated_size_counts_beside_any_corners(project, tmp_path, corners, pre
     [
         (['"I said so', 'and that is it."'], None),
         (['"Hi," he said', '"Go"'], None),
+        (['"Hello," she said, "bye"'], None),
         (['"two\nlines"', '"a ""word"""'], ["two\nlines", 'a "word"']),
     ],
 )
@@ -122,23 +122,6 @@ def test_a_transcript_with_tabs_keeps_its_quotation_marks(project, tmp_path, sav
         "d", written(tmp_path / "a.tsv", "start\tend\ttext\n" + lines), media="a.mp4"
     )
     assert rows(project, "captions", "text") == (texts or saved)
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "options"),
-    [
-        ("a.txt", "", {"format": "yolo"}),
-        ("a.txt", "", {"format": "mot"}),
-        ("a.json", {"images": [{"id": 1, "file_name": "a.png"}], "annotations": []}, {}),
-    ],
-)
-def test_labels_that_were_emptied_replace_the_boxes(empty, tmp_path, name, content, options):
-    empty.add_media("d", blank_images(tmp_path / "media", {"a.png": SIZE, "b.png": SIZE}))
-    empty.append("d", "boxes", [box("a.png", label="gone"), box("b.png", label="kept")])
-    listed = written(tmp_path / "test.json", {"images": [{"id": 1, "file_name": "b.png"}]})
-    empty.import_annotations("d", listed, replace=True)
-    empty.import_annotations("d", written(tmp_path / name, content), replace=True, **options)
-    assert rows(empty, "boxes", "label") == ["kept"]
 
 
 @pytest.mark.parametrize("size", ["192,160", "30,20", "31,21", "2,1", "1.8,1.5"])
@@ -155,7 +138,12 @@ def test_a_tables_size_may_be_the_pictures_the_boxs_or_the_objects(project, tmp_
         ("t.csv", b'file,bbox,text\na.mp4,"[1,1,5,5]",STOP\n', "need their corners"),
         ("t.csv", b"file,frame,left,top,right,bottom\na.mp4,0,1,1,5,5\n", "need their corners"),
         ("t.csv", b"file,bbox_x,bbox_y,bbox_width,bbox_height\na.mp4,1,1,5,5\n", "their corners"),
-        ("t.csv", b"file,frame,XMin,XMax,YMin,YMax\na.mp4,0,0,0.5,0.2,1\n", "all from 0 to 1"),
+        ("t.csv", b"file,frame,XMin,XMax,YMin,YMax\na.mp4,0,0,0.5,0.2,1.03\n", "about 0 to 1"),
+        (
+            "t.tsv",
+            b'file\ttext\tby\na.mp4\t"Hi\tA\na.mp4\tso\na.mp4\tbye"\tB\n',
+            "line 3: it has 2",
+        ),
         ("t.csv", b"video,timestamp,caption\na.mp4,1.5,rain\n", "'timestamp' may say when"),
         ("t.csv", b'file,text\na.mp4,"Hi" he said\n', "line 2: a value goes on after"),
         ("t.txt", "1,1,5,5,10,10,1,1,1\n".encode("utf-16"), "not text in UTF-8"),

@@ -6,50 +6,19 @@
 
 #include "base/process.h"
 #include "base/progress_bar.h"
-#include "catalog/edits/remove.h"
 #include "catalog/edits/update.h"
 #include "catalog/ingest/columns.h"
 #include "catalog/ingest/geometry.h"
 #include "catalog/ingest/known_rows.h"
 #include "catalog/ingest/locator.h"
+#include "catalog/ingest/predictions.h"
+#include "catalog/ingest/replacing.h"
 #include "catalog/tables/table_editor.h"
 #include "catalog/tables/tracks.h"
 #include "frameloom/error.h"
 
 namespace frameloom::catalog {
 namespace {
-
-/// Checked rows, by the table that they go to.
-using Bound = std::map<std::string, Input>;
-
-/// A model's annotations become its outputs, and say nothing of what people have labelled.
-void as_predictions(std::vector<Input>& inputs, const RowOptions& options) {
-  const bool from_a_file = inputs.size() > 1;
-  std::erase_if(inputs, [&](const Input& input) {
-    return !options.model.empty() && from_a_file &&
-           (input.collection == "frames" || input.collection == "tracks");
-  });
-  for (Input& input : inputs) {
-    const std::string kind = input.collection;
-    const bool annotates = holds_objects(kind) || kind == "captions";
-    if (!options.model.empty() && annotates) input.collection = "outputs";
-    if (!collection_named(input.collection).has("model")) {
-      if (!options.model.empty() && kind != "labels")
-        throw std::invalid_argument(fmt::format("{} take no model; outputs do", kind));
-      continue;
-    }
-    for (Rows& rows : input.parts) {
-      const std::string model = kind == "embeddings" && !rows.find("model") ? kDefaultModel : "";
-      for (const auto& [name, value] :
-           {std::pair("model", options.model.empty() ? model : options.model),
-            {"version", options.version},
-            {"kind", annotates ? kind : ""}}) {
-        if (!value.empty()) rows.set(name, repeated(value, rows.size()));
-      }
-      if (kind == "outputs" && !rows.find("kind")) rows.set("kind", output_kinds(rows));
-    }
-  }
-}
 
 void bind_embeddings(Rows rows, const Input& input, const Dataset& dataset, Bound& bound) {
   const Array models = coded(input.origin.required(rows, "model", arrow::utf8()));
@@ -86,23 +55,6 @@ void refuse(const std::vector<LeftOut>& left_out) {
   throw DataError(left_out.front().source,
                   fmt::format("{}. Nothing was added; on_missing='skip' leaves such rows out",
                               fmt::join(causes, "; ")));
-}
-
-/// An input with no rows replaces what the sources of the others have, or else the `given` one.
-void clear_emptied(Draft& draft, Dataset& dataset, const std::vector<Input>& inputs,
-                   std::int32_t given) {
-  std::vector<Rows> located;
-  for (const Input& input : inputs) {
-    std::ranges::copy_if(input.parts, std::back_inserter(located),
-                         [](const Rows& rows) { return !rows.empty() && rows.find("media_id"); });
-  }
-  if (located.empty() && given < 0) return;
-  const MediaSet sources = located.empty() ? MediaSet::of(std::array{given}) : media_of(located);
-  for (const Input& input : inputs) {
-    if (std::ranges::all_of(input.parts, &Rows::empty) && input.collection != "outputs" &&
-        collection_named(input.collection).has("id"))
-      remove_from_table(draft, dataset, input.collection, sources);
-  }
 }
 
 Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const RowOptions& options,
@@ -143,7 +95,7 @@ Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const Row
     }
     progress.advance();
   });
-  if (options.replace) clear_emptied(draft, dataset, inputs, locator.given());
+  if (options.replace) clear_emptied(draft, dataset, inputs, options, locator.given());
   Bound bound;
   for (const auto& [input, rows] : parts) {
     if (input->collection == "embeddings") {
@@ -156,31 +108,10 @@ Bound check(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const Row
   return bound;
 }
 
-void clear_replaced(Draft& draft, Dataset& dataset, const Bound& bound) {
-  std::vector<Rows> all;
-  for (const auto& [table, input] : bound) {
-    if (table != "labels") all.insert(all.end(), input.parts.begin(), input.parts.end());
-  }
-  for (const auto& [table, input] : bound) {
-    if (collection_named(input.collection).upserts) continue;
-    const ColumnNames same =
-        table == "outputs" ? ColumnNames{"kind", "model", "version"} : ColumnNames();
-    std::vector<Rows> runs;
-    for (Rows rows : same.empty() ? std::vector<Rows>() : input.parts)
-      runs.push_back(
-          (rows.find("version") ? rows : rows.set("version", nulls(arrow::utf8(), rows.size())))
-              .select(same));
-    remove_from_table(draft, dataset, table, media_of(all), same,
-                      sorted_hashes(concatenate(std::move(runs))));
-  }
-}
-
 /// Given ids stay, unless one would then name two rows of a frame.
 void assign_ids(Dataset& dataset, Bound& bound) {
   constexpr std::int64_t kLargestCounted = std::int64_t{1} << 53;
-  std::erase_if(bound, [](const auto& entry) {
-    return std::ranges::all_of(entry.second.parts, &Rows::empty);
-  });
+  std::erase_if(bound, [](const auto& entry) { return has_no_rows(entry.second); });
   const bool renumbers = std::ranges::any_of(bound, [&](const auto& entry) {
     const auto& [table, input] = entry;
     if (!collection_named(input.collection).has("id")) return false;
@@ -222,12 +153,56 @@ Positions change_stored(Draft& draft, Dataset& dataset, const std::string& table
   return unmatched;
 }
 
+bool labels_its_classes(const Rows& rows) {
+  const Array labels = rows.find("label"), classes = rows.find("category_id");
+  for (std::int64_t row = 0; classes && row < rows.size(); ++row) {
+    if (classes->IsValid(row) && !(labels && labels->IsValid(row))) return false;
+  }
+  return true;
+}
+
+/// Files number their tracks alike, so a second one's would merge with those of the first.
+void refuse_taken_tracks(const Input& input, const StoredTable& table) {
+  std::vector<Rows> tracked;
+  for (const Rows& rows : table.type("track_id") ? input.parts : std::vector<Rows>()) {
+    if (!rows.find("track_id")) continue;
+    const Positions own = true_positions(*call("is_valid", {rows["track_id"]}).make_array());
+    if (!own.empty()) tracked.push_back(rows.take(own));
+  }
+  if (tracked.empty()) return;
+  const std::vector<Rows> taken = take_stored(tracked, table, [](const std::string& name) {
+    return has_name({"media_id", "frame", "track_id"}, name);
+  });
+  if (taken.empty()) return;
+  input.origin.fail(taken.front(), 0,
+                    "the dataset has another box of its track in that frame; replace=True corrects "
+                    "it, and another object needs another track id");
+}
+
+/// A label that a track's objects already give is not stored, so that it goes on following them.
+void store_tracks(Draft& draft, Dataset& dataset, const Rows& rows) {
+  const auto tracks = Tracks::of(dataset);
+  const Positions known = tracks->find(rows);
+  const Array given = cast(rows["label"], arrow::utf8());
+  const Array shown = cast(take(plain(tracks->rows()["label"]), known), arrow::utf8());
+  Positions same;
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    if (known[row] >= 0 && text_at(*given, row) == text_at(*shown, row)) same.push_back(row);
+  }
+  if (std::ssize(same) < rows.size())
+    upsert(draft, dataset, "tracks", rows.take(other_positions(same, rows.size())));
+  Rows rest = rows.take(same);
+  rest.remove("label");
+  if (!rest.empty() && rest.names().size() > collection_named("tracks").key.size())
+    upsert(draft, dataset, "tracks", rest);
+}
+
 /// A stored row with the same id and content, but another label or other attributes, takes those.
 void leave_only_new(Draft& draft, Dataset& dataset, const std::string& table, Input& input) {
   const Collection& collection = collection_named(input.collection);
   const bool has_ids = collection.has("id") && input.parts.front().find("id");
   // Each file numbers its classes anew.
-  const bool by_label = !has_ids && input.parts.front().find("label");
+  const bool by_label = !has_ids && std::ranges::all_of(input.parts, labels_its_classes);
   take_stored(input.parts, StoredTable(dataset, table), [&](const std::string& name) {
     return name != "id" && !(by_label && name == "category_id");
   });
@@ -258,6 +233,8 @@ void store(Draft& draft, Dataset& dataset, const std::string& table, Input input
       input.origin.fail(rows, absent - known.begin(), "there is no such track");
     if (rows.find("label")) relabel_objects(draft, dataset, rows);
   }
+  if (adding == Adding::kNew && table == "tracks" && rows.find("label"))
+    return store_tracks(draft, dataset, storable(rows));
   if (collection.upserts) return upsert(draft, dataset, table, storable(rows));
   if (table == "captions") forget_stale_embeddings(draft, dataset, rows);
   if (const Positions unmatched = change_stored(draft, dataset, table, storable(rows));
@@ -287,6 +264,8 @@ void add_rows(Draft& draft, Dataset& dataset, std::vector<Input> inputs, const R
     for (auto& [table, input] : bound) {
       if (adding == Adding::kNew && !collection_named(input.collection).upserts)
         leave_only_new(draft, dataset, table, input);
+      if (adding == Adding::kNew && table == "boxes")
+        refuse_taken_tracks(input, StoredTable(dataset, table));
     }
     if (adding != Adding::kChanges) assign_ids(dataset, bound);
     for (auto& [table, input] : bound) store(draft, dataset, table, std::move(input), adding);

@@ -88,7 +88,16 @@ void drop_engine_columns(Rows& rows, const Collection& collection, const Origin&
     if (!given || !is_fact) continue;
     const auto converted = try_cast(given, spec.type);
     const Array known = plain(media.column(spec.name, rows.view<std::int32_t>("media_id")));
-    if (!converted.ok() || !(*converted)->Equals(known)) refuse(spec.name);
+    if (!converted.ok()) refuse(spec.name);
+    if ((*converted)->Equals(known)) continue;
+    std::int64_t row = 0;
+    while (row + 1 < rows.size() && known->RangeEquals(row, row + 1, row, *converted)) ++row;
+    origin.fail(rows, row,
+                fmt::format("it gives {} as its {}, and {} has {}; if that is the right source, "
+                            "give the column another name",
+                            display_at(**converted, row), spec.name,
+                            MediaFacts(media).uri(rows.view<std::int32_t>("media_id")[row]),
+                            display_at(*known, row)));
   }
 }
 

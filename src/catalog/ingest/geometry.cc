@@ -263,7 +263,7 @@ class Geometry {
 
 /// No real set of boxes lies within its pictures' first pixel.
 void refuse_shares(const Rows& rows, const Origin& origin) {
-  constexpr double kMostShare = 1.01;
+  constexpr double kMostShare = 1.5;  // Detectors overshoot.
   bool fractions = false;
   for (const char* name : {"x2", "y2"}) {
     const Array side = rows.find(name);
@@ -275,7 +275,7 @@ void refuse_shares(const Rows& rows, const Origin& origin) {
   }
   if (fractions)
     origin.fail(
-        "its corners are all from 0 to 1; space= says if they are 'normalized' or 'pixels'");
+        "its corners are all about 0 to 1; space= says if they are 'normalized' or 'pixels'");
 }
 
 }  // namespace

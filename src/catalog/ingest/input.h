@@ -1,6 +1,8 @@
 // Rows on their way into a dataset.
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <optional>
 
 #include "catalog/rows.h"
@@ -54,6 +56,13 @@ struct Input {
   /// The space of its coordinates, where the format fixes that.
   std::string space;
 };
+
+inline bool has_no_rows(const Input& input) {
+  return std::ranges::all_of(input.parts, &Rows::empty);
+}
+
+/// Checked rows, by the table that they go to.
+using Bound = std::map<std::string, Input>;
 
 /// A user's table, with ordinary types and the collection's spelling of its columns. Without a
 /// collection, the columns decide. Rows with no values at all are left out.

@@ -133,7 +133,9 @@ std::vector<Locator::Place> Locator::places(const Rows& rows, const Input& input
     return found;
   }
   if (!named && given_ < 0)
-    origin.fail("its rows do not say which source they are of; give a column 'media', or media=");
+    origin.fail(
+        "its rows do not say which source they are of; give a column 'media', or media= of one "
+        "source, such as a video or a folder that was added with sequence=True");
   const Array given = rows.find("media");
   const bool is_text = !given || value_type(given)->id() == arrow::Type::STRING;
   const Coded names(is_text ? given : origin.typed(rows, "media", arrow::utf8()));

@@ -29,6 +29,8 @@ const std::vector<std::pair<std::string, ColumnNames>> kOtherNames{
     {"y1", {"ymin", "y_min", "ytl"}},
     {"x2", {"xmax", "x_max", "xbr"}},
     {"y2", {"ymax", "y_max", "ybr"}},
+    {"image_width", {"img_width", "image_w", "img_w"}},
+    {"image_height", {"img_height", "image_h", "img_h"}},
     {"vector", {"embedding"}}};
 
 std::string folded(std::string_view column) {
@@ -127,13 +129,13 @@ Rows without_blank_rows(const Rows& rows) {
 
 /// Tables of VOC's descent state the picture's size as `width` and `height`. Those that mean the
 /// box's size or the object's differ in that it does not hold most of their corners.
-void note_stated_size(Rows& rows, const Origin& origin, bool like_voc) {
+void note_stated_size(Rows& rows, const Origin& origin) {
   const ColumnNames names = rows.names();
   const auto numbers = [&](const std::string& wanted, const Type& type) {
     const std::string name = column_for(wanted, names, origin);
     return name.empty() ? nullptr : try_cast(rows[name], type).ValueOr(nullptr);
   };
-  for (const std::string prefix : {"image_", "img_", ""}) {
+  for (const std::string prefix : {"image_", ""}) {
     const Array width = numbers(prefix + "width", arrow::int32());
     const Array height = numbers(prefix + "height", arrow::int32());
     if (!width || !height) continue;
@@ -148,7 +150,7 @@ void note_stated_size(Rows& rows, const Origin& origin, bool like_voc) {
       const bool own_size = w <= at(right) - at(left) + 1 && h <= at(bottom) - at(top) + 1;
       if (at(right) <= w + 1 && at(bottom) <= h + 1) ++(own_size ? filling : held);
     }
-    if (!prefix.empty() || (like_voc && 2 * held > rows.size() - filling)) {
+    if (!prefix.empty() || 2 * held > rows.size() - filling) {
       rows.set(hint::kWidth, width).set(hint::kHeight, height);
     } else if (2 * (held + filling) > rows.size()) {
       rows.set(hint::kPossibleWidth, width).set(hint::kPossibleHeight, height);
@@ -173,8 +175,8 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
   const Collection& target =
       collection_named(collection.empty() ? collection_for(names, origin) : collection);
   // In a project's own table a size is an attribute: the corners may have been scaled since.
-  const bool foreign_corners = target.has("x1") && !has_name(names, "space");
-  const bool like_voc = foreign_corners && folded(column_for("x1", names, origin)) != "x1";
+  const bool foreign_corners =
+      target.has("x1") && !has_name(names, "space") && !has_name(names, "media_id");
   ColumnNames known{"time", "frame", "start", "end", "model", "version"};
   if (!target.has("frame")) known.clear();
   add_names(known, {"label"});
@@ -220,7 +222,7 @@ Input input_of(const Table& table, const std::string& collection, Origin origin,
       rows.set(name, input.origin.typed(rows, name, ordinary(array->type())));
     }
     rows = without_blank_rows(rows);
-    if (foreign_corners) note_stated_size(rows, input.origin, like_voc);
+    if (foreign_corners) note_stated_size(rows, input.origin);
   });
   return input;
 }
