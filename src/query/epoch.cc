@@ -18,14 +18,13 @@ constexpr std::size_t kMostPrefetch = 128;
 constexpr std::size_t kMostChainedPrefetch = 4096;
 constexpr std::size_t kExtraPrefetchBytes = 256 << 20;
 /// A large GPU has many engines, each of which needs room for the results of a GOP.
-constexpr std::size_t kFreeBytesPerChainedByte = 32;
+constexpr std::int64_t kGpuBytesPerChainedByte = 32;
+constexpr std::int64_t kFreeBytesPerChainedByte = 4;
 /// A long task at the front must not leave the other threads idle behind it.
 constexpr std::size_t kTasksPerThread = 4;
 /// Busy NVDEC sessions can starve another on their engine, for as long as more work follows.
 constexpr std::size_t kTasksPerThreadBeforeFirstBatch = 2;
 constexpr std::size_t kPlannedAhead = 4;
-/// A chain has threads of its own if too few others are within reach.
-constexpr int kMostThreadsPerChain = 8;
 constexpr int kPacketsPerChain = 64;
 
 int threads_for(const Output& output, const Share& share) {
@@ -36,8 +35,9 @@ std::size_t chained_bytes_for(const LoaderState& state, const Pass& pass) {
   if (!state.picker.tiles() || !pass.samples.empty()) return kExtraPrefetchBytes;
   const auto scope = gpu::scope_of(state.options.output.device);
   const auto [used, total] = scope ? gpu::memory() : gpu::Memory{};
-  return std::max(kExtraPrefetchBytes,
-                  static_cast<std::size_t>(total - used) / kFreeBytesPerChainedByte);
+  return std::max<std::size_t>(
+      kExtraPrefetchBytes,
+      std::min(total / kGpuBytesPerChainedByte, (total - used) / kFreeBytesPerChainedByte));
 }
 
 }  // namespace
@@ -77,8 +77,9 @@ void Epoch::Impl::share_threads(PlannedBatch& batch, bool only_batch,
   std::int64_t packets = 0;
   for (const Task& task : batch.tasks) packets += task.run.packets();
   const std::int64_t ahead = std::min(reach(batch), batches_left + 1);
-  const std::int64_t per_chain = std::min<std::int64_t>(
-      (threads_ * std::min(batch.chain_batches, ahead) + ahead / 2) / ahead, kMostThreadsPerChain);
+  // A chain has threads of its own if too few others are within reach.
+  const std::int64_t per_chain =
+      (threads_ * std::min(batch.chain_batches, ahead) + ahead / 2) / ahead;
   for (Task& task : batch.tasks) {
     const PictureFormat& format = task.run.index->format;
     if (only_batch) task.threads = threads_per_run(format, task.run.packets(), packets, threads_);
