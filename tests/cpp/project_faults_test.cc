@@ -79,7 +79,7 @@ TEST_P(ProjectFaults, ACommitIsWholeOrAbsent) {
   const auto change = [&](Project& project) {
     Transaction both = project.transaction("more");
     both.add_media("d", {folder / "b.mp4"});
-    both.import_annotations("d", folder / "gt.txt", {{.media = "b.mp4"}});
+    both.import_annotations("d", folder / "gt.txt", {{.media = "b.mp4", .replace = true}});
     both.update("d", "tracks", {{"label", Expression::literal("van")}},
                 column("tracks", "label") == "car");
     both.commit();
